@@ -14,16 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tco.calibration import calibrate, predict
 from tco.curves.model import Curve, Point
 from tco.curves.reading import read_curves
 from tco.scenario.targets import Client, Slo
-from tco.sim.calibration import calibrate, predict
 from tco.sim.capacity import capacity_rps
 from tco.sim.engine import Service, run_fixed
 from tco.sim.kernel.state import ON_TIME
 from tco.sim.model import ReplicaModel
 from tco.sim.tally import Bins
-from tco.traffic.arrivals import Chunk
+from tco.traffic.arrivals import RequestBatch
 from tco.traffic.lengths import LengthMix
 
 SLO = Slo(ttft_ms=1000, tpot_ms=50)
@@ -143,7 +143,9 @@ def burst_attainment(model: ReplicaModel, rates_rps: list[float], cap: int | Non
     arrival_s = np.sort(np.concatenate([rng.uniform(a, b, rng.poisson(rate * (b - a))) for rate, a, b in phases]))
     service = Service(model=model, slo=SLO, client=Client(timeout_s=300), max_in_flight=cap)
     lengths = (np.resize(each, len(arrival_s)) for each in (RTX_LENGTHS.input_tokens, RTX_LENGTHS.output_tokens))
-    tally = run_fixed(service, Chunk(arrival_s, *lengths), Bins.one(float(edges_s[-1])), until_s=2.0 * edges_s[-1])
+    tally = run_fixed(
+        service, RequestBatch(arrival_s, *lengths), Bins.one(float(edges_s[-1])), until_s=2.0 * edges_s[-1]
+    )
     return float(tally.rows[0]["outcomes"][ON_TIME]) / len(arrival_s)
 
 

@@ -13,8 +13,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from tco.plan.planner import Planner
-from tco.plan.sweep.axis import volume_axis
+from tco.analyses.sweep.axis import volume_axis
+from tco.comparison.planner import Planner
 from tco.scenario.changes import with_changes
 
 SCENARIOS = Path(__file__).parent.parent / "scenarios"

@@ -22,7 +22,7 @@ from tco.curves.reading import read_curves
 from tco.errors import InputError
 from tco.files.limits import MAX_FILE_BYTES, MAX_TRACE_ROWS, MAX_XLSX_UNPACKED_BYTES, MEGABYTE
 from tco.scenario.toml_file import load_scenario
-from tco.traffic.logs import read_traffic_log
+from tco.traffic.readers.reading import read_traffic_log
 
 GROWTH = 4
 TRIES = 2

@@ -24,15 +24,15 @@ import httpx
 import numpy as np
 import tomli_w
 
+from tco.calibration import calibrate
 from tco.curves.table import read_table
 from tco.scenario.targets import Slo
-from tco.sim.calibration import calibrate
 from tco.sim.engine import Service, run_fixed
 from tco.sim.kernel.state import ON_TIME
 from tco.sim.tally import Bins
-from tco.traffic.arrivals import Chunk
+from tco.traffic.arrivals import RequestBatch
 from tco.traffic.lengths import LengthMix
-from tco.traffic.logs import read_traffic_log
+from tco.traffic.readers.reading import read_traffic_log
 
 KEPT = Path(__file__).parent.parent / "measurements" / "smollm2-135m-cpu"
 CURVE, TRACE, REPLAY = "smollm2-135m-cpu.csv", "bursty-trace.csv", "bursty-replay.csv"
@@ -119,7 +119,7 @@ def predict(folder: Path, ttft_ms: float, tpot_ms: float) -> dict[str, Any]:
 def attainment_range(folder: Path, ttft_ms: float, tpot_ms: float) -> list[float]:
     """On the cautious and the hopeful replica, which give `tco compare` its ranges."""
     trace, slo = read_traffic_log(folder / TRACE), Slo(ttft_ms=ttft_ms, tpot_ms=tpot_ms)
-    sent = Chunk(trace.arrival_s, trace.input_tokens, trace.output_tokens)
+    sent = RequestBatch(trace.arrival_s, trace.input_tokens, trace.output_tokens)
     shares = []
     for model in calibrate(read_table(folder / CURVE)[0]).bounds(LengthMix(sent.input_tokens, sent.output_tokens), slo):
         tally = run_fixed(Service(model=model, slo=slo), sent, Bins.one(2 * TRACE_S))

@@ -4,13 +4,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from tco.plan.planner import Planner
-from tco.plan.sources import scenario_file
-from tco.plan.task import Method
-from tco.plan.years import years_if_asked
+from tco.analyses.years import years_if_asked
+from tco.comparison.planner import Planner
+from tco.comparison.sources import scenario_file
 from tco.report.answers_document import review_document
 from tco.scenario import toml_file
 from tco.scenario.model import Scenario
+from tco.sizing.task import Method
 
 Source = Scenario | str | PathLike[str]
 

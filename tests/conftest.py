@@ -55,9 +55,10 @@ def browser():
 
 @pytest.fixture(scope="session", autouse=True)
 def fit_cache(tmp_path_factory):
-    """One cache of fits for the whole run and all its workers, away from the user's."""
+    """One cache of fits for the whole run and all its workers, away from the user's. `TCO_TEST_FITS` keeps it."""
     base = tmp_path_factory.getbasetemp()
     folder = (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / "fits"
+    folder = Path(os.environ.get("TCO_TEST_FITS", folder))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TCO_CACHE_DIR", str(folder))
         yield folder

@@ -4,7 +4,10 @@ import sys
 
 from tests.conftest import ROOT
 
-LAYERS = ["files", "scenario", "curves", "traffic", "sim", "cost", "plan", "measure", "report", "api", "app", "cli"]
+LAYERS = [
+    *("files", "scenario", "curves", "catalog", "traffic", "sim", "calibration", "sizing", "cost", "comparison"),
+    *("analyses", "report", "measure", "api", "app", "cli"),
+]
 """A module may import its own layer, earlier ones, and the small modules at the top of the package."""
 
 

@@ -6,13 +6,14 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from tco.analyses.years import years_if_asked
 from tco.app.visit import Visit
-from tco.notice import Notice
-from tco.plan.packing import SCENARIO_NAME, zipped
-from tco.plan.results import CandidateResult, Comparison
-from tco.plan.years import years_if_asked
+from tco.comparison.bundle import SCENARIO_NAME, zipped
+from tco.comparison.results import CandidateResult, Comparison
+from tco.finding import Finding, Notice
 from tco.report.answers_document import review_document
 from tco.report.bundle import Bundle
+from tco.report.sentences import sentence
 
 
 class Downloads:
@@ -24,8 +25,8 @@ class Downloads:
     def _reports(self) -> Bundle:
         comparison, worded = self._comparison, self._worded
 
-        def reworded(holder: Comparison | CandidateResult) -> tuple[Notice, ...]:
-            return tuple(replace(notice, message=worded(notice.message)) for notice in holder.notices)
+        def reworded(holder: Comparison | CandidateResult) -> tuple[Finding, ...]:
+            return tuple(Notice(notice.code, worded(sentence(notice))) for notice in holder.notices)
 
         shown = replace(
             comparison,

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import streamlit as st
 
-from tco.notice import Notice
-from tco.plan.advice import without_flags
-from tco.plan.results import Comparison
+from tco.comparison.advice import without_flags
+from tco.comparison.results import Comparison
+from tco.finding import Finding
 from tco.report.charts import Chart
+from tco.report.sentences import sentence
 from tco.text import printable
 
 Cell = str | tuple[str, str]
@@ -86,8 +87,8 @@ def bullets(items: Iterable[Cell], under: str = "") -> None:
         st.html(f'{head}<ul class="tco">{"".join(f"<li>{line}</li>" for line in lines)}</ul>')
 
 
-def warnings(notices: Iterable[Notice], under: str = "Warnings") -> None:
-    bullets((f"{notice.message} [{notice.code}]" for notice in notices), under)
+def warnings(notices: Iterable[Finding], under: str = "Warnings") -> None:
+    bullets((f"{sentence(notice)} [{notice.code}]" for notice in notices), under)
 
 
 def table(

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
+from tco.analyses.baseline import Baseline, CandidateChange, Figures, changes_since
 from tco.app import parts
 from tco.app.visit import Visit
-from tco.plan.baseline import Baseline, CandidateChange, Figures, changes_since
-from tco.plan.results import Comparison
-from tco.plan.wording import money, percent
+from tco.comparison.results import Comparison
 from tco.report import charts, ranking_table
 from tco.report.document import comparison_document
 from tco.report.terminal_changes import headline, input_change
+from tco.wording import money, percent
 
 
 def show(visit: Visit, comparison: Comparison) -> None:

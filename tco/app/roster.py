@@ -12,12 +12,12 @@ from tco.app.fields import Field
 from tco.app.prices import prefix_of
 from tco.app.typed import number_from
 from tco.app.visit import Visit
+from tco.comparison.study import Subject
 from tco.errors import InputError
 from tco.files.uploads import Upload
-from tco.plan.study import Subject
-from tco.plan.wording import counted
 from tco.scenario.candidate import Candidate
 from tco.scenario.roster import renamed, with_candidates, without
+from tco.wording import counted
 
 _PLACE = "candidate"
 _FEW = 3

@@ -10,9 +10,9 @@ import streamlit as st
 
 from tco.app import opening, parts
 from tco.app.visit import Visit
+from tco.comparison.results import Comparison
 from tco.errors import InputError
-from tco.plan.results import Comparison
-from tco.plan.wording import listed
+from tco.wording import listed
 
 _STAGES = {"Fitting": "Fitting the measurements", "Simulating": "Simulating fleets"}
 _this_run = threading.local()

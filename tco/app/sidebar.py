@@ -7,8 +7,8 @@ import streamlit as st
 from tco.app import fields, parts, prices, session
 from tco.app.fields import Field
 from tco.app.visit import Visit
+from tco.comparison.study import DEFAULT_REQUESTS_PER_DAY
 from tco.files.examples import example_scenarios, examples_root
-from tco.plan.study import DEFAULT_REQUESTS_PER_DAY
 
 _PLACE = "side"
 _VOLUME = Field(

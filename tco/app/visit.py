@@ -14,16 +14,16 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tco.analyses.baseline import Baseline
+from tco.cache import Memo
+from tco.comparison.bundle import copied
+from tco.comparison.planner import Planner
+from tco.comparison.results import Comparison
+from tco.comparison.sources import scenario_file
+from tco.comparison.study import Study, naming, resolve
+from tco.comparison.uploads import measurements_in, scenario_in
 from tco.errors import InputError
 from tco.files.uploads import MAX_KEPT_BYTES, Upload, save_uploads
-from tco.plan.baseline import Baseline
-from tco.plan.dropped import measurements_in, scenario_in
-from tco.plan.memo import Memo
-from tco.plan.packing import copied
-from tco.plan.planner import Planner
-from tco.plan.results import Comparison
-from tco.plan.sources import scenario_file
-from tco.plan.study import Study, naming, resolve
 from tco.report.charts.style import GREY, colour
 from tco.scenario.changes import stated, value_at, with_changes
 from tco.scenario.model import Scenario

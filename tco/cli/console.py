@@ -8,7 +8,8 @@ from typing import Annotated, Any, ParamSpec
 import typer
 
 from tco.errors import InputError
-from tco.notice import Notice
+from tco.finding import Finding
+from tco.report.sentences import sentence
 from tco.text import printable
 
 Arguments = ParamSpec("Arguments")
@@ -19,9 +20,9 @@ def print_json(document: dict[str, Any]) -> None:
     typer.echo(json.dumps(document, indent=2, allow_nan=False))
 
 
-def warn(notices: Iterable[Notice]) -> None:
+def warn(notices: Iterable[Finding]) -> None:
     for notice in notices:
-        typer.echo(printable(f"warning [{notice.code}]: {notice.message}"), err=True)
+        typer.echo(printable(f"warning [{notice.code}]: {sentence(notice)}"), err=True)
 
 
 def exits_on_bad_input(command: Callable[Arguments, None]) -> Callable[Arguments, None]:

@@ -16,9 +16,9 @@ from tco.files.output import check_writable, write_atomically
 from tco.text import printable
 
 if TYPE_CHECKING:
-    from tco.plan.answers import YearsPlan
-    from tco.plan.planner import Planner
-    from tco.plan.results import Comparison
+    from tco.analyses.answers import YearsPlan
+    from tco.comparison.planner import Planner
+    from tco.comparison.results import Comparison
     from tco.scenario.model import Scenario
 
 
@@ -81,7 +81,7 @@ class Exports:
 
 
 def _files_of(scenario: "Scenario", planner: "Planner") -> list[Path]:
-    from tco.plan.study import resolve
+    from tco.comparison.study import resolve
 
     study = resolve(scenario, planner.sources)
     readings = [planner.sources.curves(each.measurements) for each in scenario.candidates if each.measurements]

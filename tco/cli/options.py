@@ -15,7 +15,7 @@ import typer
 from tco.errors import InputError
 
 if TYPE_CHECKING:
-    from tco.plan.planner import Planner
+    from tco.comparison.planner import Planner
     from tco.scenario.model import Scenario
 
 

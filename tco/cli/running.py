@@ -7,22 +7,22 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
+from tco.analyses.answers import YearsPlan
+from tco.analyses.baseline import Changes
 from tco.cli.console import print_json, warn
 from tco.cli.exports import Exports
 from tco.cli.options import ScenarioFlags
-from tco.plan.answers import YearsPlan
-from tco.plan.baseline import Changes
-from tco.plan.planner import Planner, on_threads
-from tco.plan.results import Comparison
-from tco.plan.scheduler import on_cluster
-from tco.plan.sources import scenario_file
-from tco.plan.study import naming
-from tco.plan.task import Method
+from tco.comparison.dask_executor import on_cluster
+from tco.comparison.planner import Planner, on_threads
+from tco.comparison.results import Comparison
+from tco.comparison.sources import scenario_file
+from tco.comparison.study import naming
 from tco.report.answers_document import review_document
 from tco.report.terminal import comparison_report
 from tco.report.terminal_answers import years_report
 from tco.report.terminal_changes import changes_report
 from tco.report.terminal_parts import print_report
+from tco.sizing.task import Method
 
 
 @contextmanager

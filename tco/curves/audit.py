@@ -8,7 +8,7 @@ from datetime import date
 from tco.curves.consistency import contradiction, mean_in_flight
 from tco.curves.model import METRICS, Curve, Point
 from tco.curves.model_names import model_family, precision_key, precision_of
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 from tco.text import first_few
 
 OLD_AFTER_DAYS = 731
@@ -24,7 +24,7 @@ _COMPARED = 500
 """The most points that are compared pair by pair."""
 
 
-def audit_curve(curve: Curve, today: date | None = None) -> tuple[Notice, ...]:
+def audit_curve(curve: Curve, today: date | None = None) -> tuple[Finding, ...]:
     return (
         *_littles_law(curve),
         *_rate_not_achieved(curve),
@@ -36,7 +36,7 @@ def audit_curve(curve: Curve, today: date | None = None) -> tuple[Notice, ...]:
     )
 
 
-def audit_across(curves: Sequence[Curve]) -> tuple[Notice, ...]:
+def audit_across(curves: Sequence[Curve]) -> tuple[Finding, ...]:
     """What makes curves unfair to compare. A fact that a curve does not state counts as no difference."""
     notices = []
     if models := _differing(curves, lambda curve: curve.model, model_family):
@@ -54,7 +54,7 @@ def audit_across(curves: Sequence[Curve]) -> tuple[Notice, ...]:
     return (*notices, *_different_lengths([curve for curve in curves if curve.has_tokens]))
 
 
-def audit_lengths(curve: Curve, input_tokens: float, output_tokens: float) -> tuple[Notice, ...]:
+def audit_lengths(curve: Curve, input_tokens: float, output_tokens: float) -> tuple[Finding, ...]:
     """Whether the traffic's mean lengths lie outside those that were measured."""
     outside = []
     for side, (name, tokens) in enumerate((("prompts", input_tokens), ("replies", output_tokens))):
@@ -68,7 +68,7 @@ def audit_lengths(curve: Curve, input_tokens: float, output_tokens: float) -> tu
     return (Notice("lengths_outside_measured", message),) if outside else ()
 
 
-def _littles_law(curve: Curve) -> Iterator[Notice]:
+def _littles_law(curve: Curve) -> Iterator[Finding]:
     broken = [(point, problem) for point in curve.points if (problem := contradiction(point, curve))]
     if broken:
         point, problem = broken[0]
@@ -88,7 +88,7 @@ def _is_overloaded(point: Point) -> bool:
     return point.achieved_rps < point.request_rate * (1 - max(0.1, chance))
 
 
-def _rate_not_achieved(curve: Curve) -> Iterator[Notice]:
+def _rate_not_achieved(curve: Curve) -> Iterator[Finding]:
     if behind := [point for point in curve.points if _is_overloaded(point)]:
         first = min(behind, key=lambda point: point.request_rate or 0)
         yield Notice(
@@ -99,7 +99,7 @@ def _rate_not_achieved(curve: Curve) -> Iterator[Notice]:
         )
 
 
-def _failed_requests(curve: Curve) -> Iterator[Notice]:
+def _failed_requests(curve: Curve) -> Iterator[Finding]:
     if failing := [point for point in curve.points if point.errors]:
         worst = max(failing, key=lambda point: (point.errors or 0) / (point.requests or 1))
         yield Notice(
@@ -110,7 +110,7 @@ def _failed_requests(curve: Curve) -> Iterator[Notice]:
         )
 
 
-def _short_runs(curve: Curve) -> Iterator[Notice]:
+def _short_runs(curve: Curve) -> Iterator[Finding]:
     short = []
     for point in curve.points:
         requests = point.requests or (point.duration_s or 0) * (point.achieved_rps or 0)
@@ -127,7 +127,7 @@ def _short_runs(curve: Curve) -> Iterator[Notice]:
         )
 
 
-def _never_saturates(curve: Curve) -> Iterator[Notice]:
+def _never_saturates(curve: Curve) -> Iterator[Finding]:
     if not (any(_is_full(point, curve) for point in curve.points) or _levels_off(curve)):
         yield Notice(
             "never_saturates",
@@ -163,7 +163,7 @@ def _in_flight(point: Point) -> float | None:
     return point.concurrency if point.load_pattern != "open" and point.concurrency else mean_in_flight(point)
 
 
-def _closed_loop_only(curve: Curve) -> Iterator[Notice]:
+def _closed_loop_only(curve: Curve) -> Iterator[Finding]:
     if not any(point.load_pattern == "open" for point in curve.points):
         light, heavy = (float(f"{(curve.peak.achieved_rps or 0) * share:.2g}") for share in (0.3, 1.1))
         kinds = {point.load_pattern for point in curve.points}
@@ -176,7 +176,7 @@ def _closed_loop_only(curve: Curve) -> Iterator[Notice]:
         )
 
 
-def _old_results(curve: Curve, today: date) -> Iterator[Notice]:
+def _old_results(curve: Curve, today: date) -> Iterator[Finding]:
     if curve.measured_on and (today - curve.measured_on).days > OLD_AFTER_DAYS:
         yield Notice(
             "old_results",
@@ -185,7 +185,7 @@ def _old_results(curve: Curve, today: date) -> Iterator[Notice]:
         )
 
 
-def _different_lengths(curves: Sequence[Curve]) -> Iterator[Notice]:
+def _different_lengths(curves: Sequence[Curve]) -> Iterator[Finding]:
     measured = [_lengths(curve) for curve in curves]
     if len(curves) < 2 or any(
         all(any(_are_alike(pair, other) for other in each) for each in measured) for pair in measured[0][:_COMPARED]

@@ -10,7 +10,7 @@ from tco.curves.duplicates import twins_of
 from tco.curves.found import IDENTITY, Found
 from tco.curves.model import Point
 from tco.curves.sidecar import SIDECAR_NAME
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 
 _REPEAT_SPREAD = 1.3
 """The ratio between the throughputs of two repeats above which they are unlikely to be one replica's."""
@@ -23,7 +23,7 @@ class Group:
 
     runs: tuple[Found, ...]
     twins: tuple[Found, ...]
-    notices: tuple[Notice, ...]
+    notices: tuple[Finding, ...]
 
     def fact(self, key: str) -> Any:
         return next((value for each in self.runs + self.twins if (value := getattr(each.run, key))), None)
@@ -102,7 +102,7 @@ def _linked(keys: dict[Found, object], twins: dict[Found, Found]) -> dict[Found,
     return {each: final(key) for each, key in keys.items()}
 
 
-def _joined(runs: list[Found], is_loose: bool) -> Iterable[Notice]:
+def _joined(runs: list[Found], is_loose: bool) -> Iterable[Finding]:
     if is_loose and len(runs) > 1:
         yield Notice(
             "files_joined",
@@ -112,7 +112,7 @@ def _joined(runs: list[Found], is_loose: bool) -> Iterable[Notice]:
         )
 
 
-def _disagreeing_repeats(runs: list[Found]) -> Iterable[Notice]:
+def _disagreeing_repeats(runs: list[Found]) -> Iterable[Finding]:
     repeats: dict[object, list[Point]] = defaultdict(list)
     for point in (each.run.point for each in runs):
         lengths = [round(math.log(length or 1, _LENGTH_STEP)) for length in (point.input_tokens, point.output_tokens)]

@@ -11,7 +11,7 @@ from tco.curves.readers.bench_serving import load_of
 from tco.curves.readers.run import Run
 from tco.curves.sidecar import SIDECAR_NAME, About
 from tco.errors import InputError
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 
 _AT_ONCE_SHARE = 0.55
 """A closed loop of two or more waves keeps at most half of its requests in flight, as does a steady arrival rate."""
@@ -67,7 +67,7 @@ def _for_each(values: tuple[float, ...] | None, key: str, count: int, path: Path
     return [values[index % len(values)] if values else None for index in range(count)]
 
 
-def _loaded(run: Run, cap: float | None, rate: float | None, *notices: Notice) -> Run:
+def _loaded(run: Run, cap: float | None, rate: float | None, *notices: Finding) -> Run:
     point = replace(run.point, **load_of(int(cap) if cap else None, rate))
     return replace(run, point=point, load_is_known=True, notices=run.notices + notices)
 

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Literal
 
-from tco.notice import Notice
+from tco.finding import Finding
 
 LoadPattern = Literal["closed", "open", "all_at_once", "static"]
 PowerScope = Literal["wall", "device", "tdp"]
@@ -120,7 +120,7 @@ class Curve:
     measured_on: date | None = None
     caveats: str | None = None
     files: tuple[Path, ...] = ()
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[Finding, ...] = ()
     """What the reader had to derive, repair or leave out."""
 
     @property
@@ -140,7 +140,7 @@ class Reading:
     """The curves in some files and folders. `notices` lists the files that were skipped or counted once."""
 
     curves: tuple[Curve, ...]
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[Finding, ...] = ()
     side_files: tuple[Path, ...] = ()
     """The sidecars that were read, and the quality results and power logs that they name."""
     files: tuple[Path, ...] = ()

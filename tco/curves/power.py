@@ -13,7 +13,7 @@ from tco.curves.readers import mlperf_power
 from tco.curves.readers.source import Source
 from tco.errors import InputError
 from tco.files.times import EPOCH
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 from tco.units import SECONDS_PER_HOUR
 
 Span = tuple[float, float]
@@ -48,7 +48,7 @@ def with_power_log(curve: Curve, path: Path, scope: PowerScope | None) -> Curve:
     return replace(curve, points=points, idle_w=idle_w, notices=(*curve.notices, *notices))
 
 
-def _replicas_share(log: PowerLog, devices: int | None) -> tuple[PowerLog, list[Notice]]:
+def _replicas_share(log: PowerLog, devices: int | None) -> tuple[PowerLog, list[Finding]]:
     """nvidia-smi logs every GPU in the host, whether or not the replica ran on it."""
     logged = len(log.channels)
     if log.scope != "device" or logged == (devices or 1):
@@ -83,7 +83,7 @@ def mlperf_window(log: PowerLog) -> mlperf_power.Window | None:
 
 
 def _from_mlperf(
-    curve: Curve, log: PowerLog, window: mlperf_power.Window, notices: list[Notice]
+    curve: Curve, log: PowerLog, window: mlperf_power.Window, notices: list[Finding]
 ) -> tuple[list[float | None], float | None]:
     """The detail log gives the window in the analyser's own clock, so the points need no times."""
     mean_w, idle_w = mlperf_power.loaded_and_idle_watts(Source(log.path), window)
@@ -94,7 +94,7 @@ def _from_mlperf(
 
 
 def _by_time(
-    points: Sequence[Point], spans: list[Span | None], log: PowerLog, notices: list[Notice]
+    points: Sequence[Point], spans: list[Span | None], log: PowerLog, notices: list[Finding]
 ) -> tuple[list[float | None], float | None]:
     timed = [span for span in spans if span]
     offset_s = 0
@@ -164,7 +164,7 @@ def _idle_w(log: PowerLog, spans: list[Span], lightest_w: float) -> float | None
     return idle_w if 0 < idle_w < 0.9 * lightest_w else None
 
 
-def _unmatched(log: PowerLog, points: Sequence[Point]) -> Notice:
+def _unmatched(log: PowerLog, points: Sequence[Point]) -> Finding:
     cause = "The results do not say when they ran" if log.is_dated else "The log has no dates"
     logged_s, ran_s = log.last_s - log.first_s, sum(point.duration_s or 0 for point in points)
     lengths = f" It lasts {logged_s:,.0f} s, and the runs {ran_s:,.0f} s." if logged_s and ran_s else ""

@@ -24,7 +24,7 @@ from tco.curves.table import MissingColumnError, is_table, read_table
 from tco.errors import InputError
 from tco.files.limits import MAX_FILE_BYTES, MEGABYTE
 from tco.files.own_reports import is_own_report
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 from tco.text import first_few
 
 _WHAT_IS_READ = (
@@ -96,7 +96,7 @@ class _Shelf:
     tables: list[tuple[Curve, Stated]] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     not_results: list[InputError] = field(default_factory=list)
-    failed: list[Notice] = field(default_factory=list)
+    failed: list[Finding] = field(default_factory=list)
     _read: set[str] = field(default_factory=set)
 
     def add_named(self, path: Path) -> None:
@@ -157,7 +157,7 @@ class _Shelf:
         places = places_of(points)
         return [Found(run, name, path, places[path, run.label], stated) for run, name, path, stated in self.runs]
 
-    def skipped_notices(self) -> list[Notice]:
+    def skipped_notices(self) -> list[Finding]:
         used = {os.path.realpath(path) for path in self.sidecars.used_files()} | self._read
         by_reason = defaultdict(list)
         for each in dict.fromkeys(self.skipped):
@@ -231,7 +231,7 @@ def _paths(paths: list[Path]) -> str:
     return f" in {folder}: {names}" if folder.parts else f": {names}"
 
 
-def _counted_once(repeats: list[Path]) -> list[Notice]:
+def _counted_once(repeats: list[Path]) -> list[Finding]:
     if not (paths := sorted(set(repeats))):
         return []
     return [Notice("duplicate_runs", f"Runs that were read twice count once. The repeats are{_paths(paths)}.")]

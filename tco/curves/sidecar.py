@@ -12,7 +12,7 @@ from tco.curves.folders import is_inside
 from tco.curves.model import Curve, Device, PowerScope
 from tco.curves.quality import read_score
 from tco.errors import InputError
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 from tco.scenario.candidate import Quality, ScoreFile
 from tco.scenario.fields import FilePath, Name, NonNegative, PositiveCount, Section
 from tco.scenario.mistakes import validated
@@ -113,7 +113,7 @@ class Sidecars:
         own = [folder / SIDECAR_NAME for folder, sidecar in self._by_folder.items() if sidecar]
         return (*own, *sorted(self.used_files()))
 
-    def unmatched(self, whole_folders: list[Path]) -> list[Notice]:
+    def unmatched(self, whole_folders: list[Path]) -> list[Finding]:
         """Only of folders that were read whole: otherwise the entry may be for a file that was not given."""
         return [
             Notice(

@@ -19,7 +19,7 @@ from tco.files.numbers import BLANKS, parse_typed
 from tco.files.sheets import find_sheets
 from tco.files.table import Table
 from tco.files.times import read_times
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 from tco.text import first_few
 
 __all__ = ["is_table", "point_columns", "read_table", "table_csv"]
@@ -116,7 +116,7 @@ def _check_needed_columns(table: Table, known: dict[str, Header], unknown: list[
             raise MissingColumnError(f"{table.origin}: has no column {' or '.join(names[:2])}. {mend}.")
 
 
-def _unknown_columns(table: Table, known: dict[str, Header], unknown: list[Header]) -> tuple[Notice, ...]:
+def _unknown_columns(table: Table, known: dict[str, Header], unknown: list[Header]) -> tuple[Finding, ...]:
     def described(header: Header) -> str:
         close = get_close_matches(header.key, sorted(COLUMNS.keys() - known.keys()), n=1, cutoff=0.85)
         return header.text[:40] + (f" (did you mean {close[0]}?)" if close else "")
@@ -127,7 +127,7 @@ def _unknown_columns(table: Table, known: dict[str, Header], unknown: list[Heade
     return (Notice("unknown_columns", f"{table.origin}: these columns are kept but not used: {listed}."),)
 
 
-def _currency(table: Table, header: Header | None) -> tuple[Notice, ...]:
+def _currency(table: Table, header: Header | None) -> tuple[Finding, ...]:
     if header is None:
         return ()
     units = [header.bracketed_unit or "", *(typed.unit for cell in table.texts(header) if (typed := parse_typed(cell)))]
@@ -168,7 +168,7 @@ def _choice(cell: str, table: Table, header: Header, column: Column) -> str | No
     return word if word in column.choices else None
 
 
-def _curve(name: str, rows: list[Row], path: Path, notices: tuple[Notice, ...]) -> Curve:
+def _curve(name: str, rows: list[Row], path: Path, notices: tuple[Finding, ...]) -> Curve:
     facts = {column.name: _one_value(name, rows, column) for column in CURVE_COLUMNS if column.name != "name"}
     points = tuple(_point(row) for row in rows)
     if odd := next((point for point in points if bool(point.output_tokens) != bool(points[0].output_tokens)), None):

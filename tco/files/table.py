@@ -17,7 +17,7 @@ from tco.arrays import Floats, Ints
 from tco.errors import InputError
 from tco.files.headers import CURRENCIES, UNITS, Header
 from tco.files.numbers import BLANKS, Mark, Typed, decimal_marks, parse_typed
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 from tco.text import first_few
 
 Scalable = TypeVar("Scalable", float, Floats)
@@ -47,7 +47,7 @@ class Table:
         return ", ".join(header.text[:30] for header in self.headers[:12])
 
     @property
-    def notices(self) -> tuple[Notice, ...]:
+    def notices(self) -> tuple[Finding, ...]:
         if not (rows := self.note_rows):
             return ()
         message = f"{self.origin}: left out notes or totals (row {first_few(rows, 5)}). Check that none is data."

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from time import perf_counter
 
 from tco.curves.model import Curve, Point
+from tco.finding import Finding, Notice
 from tco.measure import saved
 from tco.measure.load import Run, poisson_arrivals_s
 from tco.measure.power import mean_watts
@@ -16,7 +17,6 @@ from tco.measure.reply import describe_failures, failures_in, replies_in
 from tco.measure.session import Session
 from tco.measure.settings import Settings
 from tco.measure.summary import doubts, summarise
-from tco.notice import Notice
 
 WARMUP_SHARE = 0.15
 STEADY_LATENCIES = 3
@@ -78,7 +78,7 @@ class Bench:
     point_s: float
     deadline_s: float
     show: Callable[[str], None]
-    notices: list[Notice] = field(default_factory=list)
+    notices: list[Finding] = field(default_factory=list)
     skipped: list[Step] = field(default_factory=list)
     """Those that the time did not allow."""
 
@@ -101,7 +101,7 @@ class Bench:
         self.skipped.append(step)
         return None
 
-    def note(self, *notices: Notice) -> None:
+    def note(self, *notices: Finding) -> None:
         self.notices += notices
         self.curve = saved.with_caveats(self.curve, notices)
         if self.curve.points:

@@ -9,6 +9,7 @@ from time import perf_counter
 from tco.curves.model import Curve
 from tco.errors import InputError
 from tco.files.output import check_writable
+from tco.finding import Finding, Notice
 from tco.measure import saved
 from tco.measure.bench import Bench
 from tco.measure.endpoint import Endpoint
@@ -17,7 +18,7 @@ from tco.measure.prompts import SPREAD, Mix, OwnPrompts, read_prompts
 from tco.measure.session import DEFAULT_MIXES, Session, open_session
 from tco.measure.settings import Settings
 from tco.measure.sweep import measure_all, point_share_s
-from tco.notice import Notice
+from tco.report.sentences import sentence
 
 REQUESTS_PER_POINT = 15
 """The default lengths are short enough for one client to finish about this many in a point."""
@@ -30,7 +31,7 @@ class Measurement:
     curve: Curve
     resumed_points: int
     complete: bool
-    notices: tuple[Notice, ...]
+    notices: tuple[Finding, ...]
 
 
 async def measure(endpoint: Endpoint, settings: Settings, show: Callable[[str], None] = lambda _: None) -> Measurement:
@@ -51,7 +52,7 @@ async def measure(endpoint: Endpoint, settings: Settings, show: Callable[[str], 
             kept = f" The finished points are in {settings.out}: run the same command again to resume."
             raise InputError(f"{error}{kept if bench.curve.points else ''}") from None
     if not bench.curve.points:
-        why = bench.notices[-1].message if bench.notices else "Raise --budget-s, or give shorter --lengths."
+        why = sentence(bench.notices[-1]) if bench.notices else "Raise --budget-s, or give shorter --lengths."
         raise InputError(f"{endpoint.url}: no point could be measured. {why}")
     if bench.skipped:
         message = (
@@ -62,13 +63,13 @@ async def measure(endpoint: Endpoint, settings: Settings, show: Callable[[str], 
     return Measurement(bench.curve, len(earlier.points) if earlier else 0, not bench.skipped, _once_each(bench.notices))
 
 
-def _once_each(notices: Sequence[Notice]) -> tuple[Notice, ...]:
+def _once_each(notices: Sequence[Finding]) -> tuple[Finding, ...]:
     """A doubt that holds at many points is spelt out for the first. Each point that is left out is named."""
-    alike: dict[object, list[Notice]] = defaultdict(list)
+    alike: dict[object, list[Finding]] = defaultdict(list)
     for notice in notices:
         alike[notice if notice.code == "point_left_out" else notice.code].append(notice)
     return tuple(
-        replace(first, message=f"{first.message} Likewise at {len(others)} more of the points.") if others else first
+        Notice(first.code, f"{sentence(first)} Likewise at {len(others)} more of the points.") if others else first
         for first, *others in alike.values()
     )
 

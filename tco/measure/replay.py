@@ -14,14 +14,14 @@ import numpy as np
 from tco.curves.model import METRICS
 from tco.errors import InputError
 from tco.files.output import check_writable
+from tco.finding import Finding, Notice
 from tco.measure.endpoint import Endpoint
 from tco.measure.load import Run
 from tco.measure.reply import Outcome, Reply, describe_failures, failures_in, replies_in
 from tco.measure.session import Session, open_session
 from tco.measure.summary import doubts, latency_statistics
-from tco.notice import Notice
 from tco.scenario.targets import Tier
-from tco.traffic.logs import read_traffic_log
+from tco.traffic.readers.reading import read_traffic_log
 from tco.traffic.trace import Trace
 
 PROMPT_TOLERANCE = 0.1
@@ -37,7 +37,7 @@ class Replay:
     outcomes: tuple[Outcome, ...]
     """In order of arrival."""
     complete: bool
-    notices: tuple[Notice, ...]
+    notices: tuple[Finding, ...]
 
     def verdict(self, outcome: Outcome) -> str:
         """useful, late, or the kind of failure."""
@@ -141,7 +141,7 @@ async def replay(
     )
 
 
-def _prompt_doubts(run: Run, trace: Trace, session: Session) -> Iterator[Notice]:
+def _prompt_doubts(run: Run, trace: Trace, session: Session) -> Iterator[Finding]:
     wanted = trace.input_tokens[np.flatnonzero([isinstance(outcome, Reply) for outcome in run.outcomes])]
     share = sum(reply.input_tokens for reply in replies_in(run.outcomes)) / int(wanted.sum(dtype=np.int64))
     if abs(share - 1) > PROMPT_TOLERANCE:

@@ -11,10 +11,11 @@ from tco.curves.model import Curve
 from tco.curves.table import read_table, table_csv
 from tco.errors import InputError
 from tco.files.output import write_atomically
+from tco.finding import Finding
 from tco.measure.prompts import Mix, parse_mix
 from tco.measure.session import Session
 from tco.measure.settings import Settings
-from tco.notice import Notice
+from tco.report.sentences import sentence
 from tco.text import printable
 from tco.version import __version__
 
@@ -76,12 +77,12 @@ def resumed(saved: Curve, new: Curve, path: Path) -> Curve:
     return replace(saved, hardware=saved.hardware or new.hardware)
 
 
-def with_caveats(curve: Curve, notices: Iterable[Notice]) -> Curve:
+def with_caveats(curve: Curve, notices: Iterable[Finding]) -> Curve:
     """Keep the first doubt of each kind with the curve, for whoever plans with it later."""
     caveats = curve.caveats or ""
     for notice in notices:
         if f"[{notice.code}]" not in caveats:
-            caveats = f"{caveats} [{notice.code}] {notice.message}".strip()
+            caveats = f"{caveats} [{notice.code}] {sentence(notice)}".strip()
     return replace(curve, caveats=caveats or None)
 
 

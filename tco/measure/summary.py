@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from tco.curves.model import METRICS, STATISTICS, Point
+from tco.finding import Finding, Notice
 from tco.measure.load import Run
 from tco.measure.reply import Reply, describe_failures, failures_in, replies_in
-from tco.notice import Notice
 
 # Assumptions: where a flaw starts to matter to a plan.
 LAG_FLOOR_MS = 10.0
@@ -55,7 +55,7 @@ def summarise(load: Point, run: Run) -> Point | None:
     )
 
 
-def doubts(run: Run, label: str) -> Iterator[Notice]:
+def doubts(run: Run, label: str) -> Iterator[Finding]:
     """What makes this run's figures less than a true picture of the server."""
     if failures_in(run.outcomes):
         message = f"{label}: {describe_failures(run.outcomes)}. They are counted as errors, and have no latency."

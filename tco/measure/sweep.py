@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 from tco.curves.model import Point
+from tco.finding import Finding, Notice
 from tco.measure.bench import OPEN_LOOP_SHARES, Bench, Step
 from tco.measure.prompts import Mix
-from tco.notice import Notice
 
 OPEN_LOADS = (0.4, 1.25, 0.75)
 """As shares of the closed loop's peak: light, overloaded, and near the knee."""
@@ -105,7 +105,7 @@ async def _other_mix(bench: Bench, mix: Mix, sweep: Sequence[Point]) -> list[Ste
     return steps
 
 
-def _drift(points: Sequence[Point]) -> Iterator[Notice]:
+def _drift(points: Sequence[Point]) -> Iterator[Finding]:
     """Closed points at the same concurrency and lengths should have the same throughput."""
 
     def are_repeats(one: Point, other: Point) -> bool:

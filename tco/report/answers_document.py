@@ -2,10 +2,10 @@
 
 from dataclasses import asdict
 
-from tco.notice import Notice
-from tco.plan.answers import BreakEven, CandidateYears, Month, Sensitivity, YearsPlan
-from tco.plan.baseline import Changes
-from tco.plan.results import Comparison
+from tco.analyses.answers import BreakEven, CandidateYears, Month, Sensitivity, YearsPlan
+from tco.analyses.baseline import Changes
+from tco.comparison.results import Comparison
+from tco.finding import Finding
 from tco.report.document import Document, comparison_document, json_ready
 from tco.units import SECONDS_PER_DAY
 from tco.version import __version__
@@ -74,7 +74,7 @@ def changes_document(changes: Changes) -> Document:
     return json_ready({"changed": changes.any_changed, "winner_changed": changes.winner_changed, **asdict(changes)})
 
 
-def _whole(comparison: Comparison, body: Document, notices: tuple[Notice, ...]) -> Document:
+def _whole(comparison: Comparison, body: Document, notices: tuple[Finding, ...]) -> Document:
     document = {
         "schema": 1,
         "version": __version__,

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from tco.analyses.answers import BreakEven, YearsPlan
+from tco.analyses.breakeven import break_even
+from tco.analyses.diagnosis import diagnose
+from tco.analyses.sensitivity import sensitivity
+from tco.comparison.planner import Planner
+from tco.comparison.results import Comparison
 from tco.errors import InputError
-from tco.notice import Notice
-from tco.plan.answers import BreakEven, YearsPlan
-from tco.plan.breakeven import break_even
-from tco.plan.diagnosis import diagnose
-from tco.plan.planner import Planner
-from tco.plan.results import Comparison
-from tco.plan.sensitivity import sensitivity
+from tco.finding import Finding, Notice
 from tco.report.csv_table import csv_report
 from tco.report.markdown import markdown_report
 
@@ -22,7 +22,7 @@ class Bundle:
     comparison: Comparison
     years: YearsPlan | None
     command: str
-    warn: Callable[[Iterable[Notice]], None]
+    warn: Callable[[Iterable[Finding]], None]
 
     @cached_property
     def breakeven(self) -> BreakEven | None:

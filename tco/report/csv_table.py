@@ -5,10 +5,10 @@ import io
 import math
 from dataclasses import asdict, fields
 
+from tco.comparison.results import CandidateResult, Comparison, Range
 from tco.cost.lines import CATEGORIES
 from tco.curves.table_writing import as_cell
-from tco.plan.results import CandidateResult, Comparison, Range
-from tco.plan.usage import Latency
+from tco.sizing.usage import Latency
 from tco.text import printable
 
 Value = str | float | bool | None

@@ -5,19 +5,19 @@ from dataclasses import asdict
 
 from rich.console import Group
 
-from tco.notice import Notice
-from tco.plan.diagnosis.results import Diagnosis
-from tco.plan.results import Comparison, named_notices
-from tco.plan.wording import money
+from tco.analyses.diagnosis.results import Diagnosis
+from tco.comparison.results import Comparison, named_notices
+from tco.finding import Finding
 from tco.report.document import Document
 from tco.report.findings import question
 from tco.report.terminal_parts import bullets, plain, section, warnings
+from tco.wording import money
 
 _DOUBTS = ("poor_fit", "littles_law", "lengths_outside_measured", "shared_prompt")
 """The comparison's warnings that bear on a diagnosis too."""
 
 
-def diagnosis_notices(diagnoses: Sequence[Diagnosis], comparison: Comparison) -> list[Notice]:
+def diagnosis_notices(diagnoses: Sequence[Diagnosis], comparison: Comparison) -> list[Finding]:
     doubts = [notice for notice in comparison.all_notices if notice.code in _DOUBTS]
     return [*named_notices({each.name: each.notices for each in diagnoses}), *doubts]
 

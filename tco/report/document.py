@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from tco.analyses.inspection import CurveInspection, Inspection
+from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.cost.lines import CATEGORIES, Bill
 from tco.curves.table_writing import point_columns
-from tco.notice import Notice
-from tco.plan.inspection import CurveInspection, Inspection
-from tco.plan.results import CandidateResult, Comparison, PoolResult
-from tco.plan.usage import Latency
+from tco.finding import Finding
 from tco.scenario.changes import stated
+from tco.sizing.usage import Latency
 from tco.version import __version__
 
 Document = dict[str, Any]
@@ -178,5 +178,5 @@ def _optional(value: Any) -> Document | None:
     return None if value is None else asdict(value)
 
 
-def _warnings(notices: Iterable[Notice]) -> list[Document]:
+def _warnings(notices: Iterable[Finding]) -> list[Document]:
     return [asdict(notice) for notice in notices]

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from tco.notice import Notice
-from tco.plan.results import CandidateResult, Comparison, PoolResult, named_notices
-from tco.plan.wording import counted, figure, limits, listed, money, percent
+from tco.comparison.results import CandidateResult, Comparison, PoolResult, named_notices
+from tco.finding import Finding, Notice
+from tco.report.sentences import sentence
 from tco.units import HOURS_PER_MONTH, SECONDS_PER_DAY, SECONDS_PER_HOUR
+from tco.wording import counted, figure, limits, listed, money, percent
 
 _NOTABLE_SHARE = 0.0005
 _GRAVE = (
@@ -94,9 +95,9 @@ def assumption_paragraphs(comparison: Comparison) -> Iterator[str]:
         yield f"{who}: {'; '.join(texts)}."
 
 
-def brief_notices(comparison: Comparison) -> list[Notice]:
+def brief_notices(comparison: Comparison) -> list[Finding]:
     """Each of the candidates' codes once, worded for the best-ranked one it concerns, with the others' names."""
-    by_code: dict[str, dict[str, list[Notice]]] = {}
+    by_code: dict[str, dict[str, list[Finding]]] = {}
     for result in comparison.ranked:
         for notice in result.notices:
             by_code.setdefault(notice.code, {}).setdefault(result.name, []).append(notice)
@@ -106,11 +107,11 @@ def brief_notices(comparison: Comparison) -> list[Notice]:
         alike = {name: [first] for name, notices in by_name.items() if first in notices}
         others = [name for name in by_name if name not in alike]
         (named,) = named_notices(alike)
-        brief.append(Notice(code, named.message + (f" Likewise {listed(others)}." if others else "")))
+        brief.append(Notice(code, sentence(named) + (f" Likewise {listed(others)}." if others else "")))
     return brief
 
 
-def foremost(notices: Sequence[Notice], most: int) -> tuple[list[Notice], list[Notice]]:
+def foremost(notices: Sequence[Finding], most: int) -> tuple[list[Finding], list[Finding]]:
     """Those to spell out, and the rest. One that may make a figure wrong, or that names a file, is never left out."""
     room = most - sum(notice.code in _GRAVE for notice in notices)
     lesser = [notice for notice in notices if notice.code not in _GRAVE]

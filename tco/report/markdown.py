@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from tco.plan.results import Comparison, Ranking
+from tco.comparison.results import Comparison, Ranking
 from tco.report.findings import assumption_paragraphs, brief_notices, question
 from tco.report.ranking_table import Cell, ranking_headers, ranking_row, ranking_title
+from tco.report.sentences import sentence
 from tco.text import printable
 from tco.version import __version__
 
@@ -32,7 +33,7 @@ def markdown_report(comparison: Comparison) -> str:
         *_bullets("Why not the others", losers),
         *_bullets("Caveats of the measurements", map(_text, comparison.caveats)),
         *_bullets("Assumptions", map(_text, assumption_paragraphs(comparison))),
-        *_bullets("Warnings", (f"{_text(notice.message)} (`{notice.code}`)" for notice in notices)),
+        *_bullets("Warnings", (f"{_text(sentence(notice))} (`{notice.code}`)" for notice in notices)),
         f"Made by tco {__version__}, seed {comparison.scenario.seed}.",
     ]
     return "\n\n".join(blocks) + "\n"

@@ -6,11 +6,12 @@ from dataclasses import asdict
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from tco.notice import Notice
-from tco.plan.portfolio.results import Layout, Placement, Portfolio
-from tco.plan.wording import figure, listed, percent
+from tco.analyses.portfolio.results import Layout, Placement, Portfolio
+from tco.finding import Finding, Notice
 from tco.report.document import Document
+from tco.report.sentences import sentence
 from tco.report.terminal_parts import NONE, bullets, figures_table, number, plain, section, warnings
+from tco.wording import figure, listed, percent
 
 
 def portfolio_document(portfolio: Portfolio) -> Document:
@@ -95,10 +96,10 @@ def stated_limits(portfolio: Portfolio) -> str:
     return listed([f"{most:,.10g} {unit}" for unit, most in (*limits.devices, *amounts.items()) if most is not None])
 
 
-def _one_of_each(notices: tuple[Notice, ...]) -> Iterator[Notice]:
+def _one_of_each(notices: tuple[Finding, ...]) -> Iterator[Finding]:
     for code in dict.fromkeys(notice.code for notice in notices):
         first, *others = (notice for notice in notices if notice.code == code)
-        yield Notice(code, first.message + f" And {len(others)} more like it: see --all-warnings." * bool(others))
+        yield Notice(code, sentence(first) + f" And {len(others)} more like it: see --all-warnings." * bool(others))
 
 
 def _tables(portfolio: Portfolio, layout: Layout) -> Iterator[RenderableType]:

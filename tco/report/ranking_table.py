@@ -1,8 +1,8 @@
 """A ranking as rows of text, for the HTML page and the Markdown summary, and the parts that other outputs share."""
 
+from tco.comparison.results import CandidateResult, Comparison, Range, Ranking
 from tco.cost.lines import CATEGORIES
-from tco.plan.results import CandidateResult, Comparison, Range, Ranking
-from tco.plan.wording import figure, money, percent
+from tco.wording import figure, money, percent
 
 NONE = "-"
 STATUS_WORDS = {"ok": "passes", "unpriced": "no price", "fails_slo": "fails the SLO", "fails_quality": "fails quality"}

@@ -6,13 +6,13 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from tco.comparison.results import CandidateResult, Comparison, StepKey
 from tco.cost.lines import CATEGORIES
-from tco.plan.results import CandidateResult, Comparison, StepKey
-from tco.plan.usage import Latency
-from tco.plan.wording import figure, listed, percent
 from tco.report.findings import assumption_paragraphs, brief_notices, fleet_findings, foremost, question
 from tco.report.ranking_table import cost_at_peak, ranking_title, shown_latencies
 from tco.report.terminal_parts import NONE, bullets, figures_table, lengths_of, number, plain, section, warnings
+from tco.sizing.usage import Latency
+from tco.wording import figure, listed, percent
 
 _MOST_WARNINGS = 6
 _STATUS = {"ok": "", "unpriced": "no price", "fails_slo": "fails SLO", "fails_quality": "fails quality"}

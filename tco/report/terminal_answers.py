@@ -7,14 +7,14 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from tco.notice import Notice
-from tco.plan.answers import BreakEven, CostCurve, CurvePoint, End, Sensitivity, Tornado, YearsPlan
-from tco.plan.results import Comparison
-from tco.plan.sensitivity.wording import flip_clause
-from tco.plan.wording import amount, figure, listed, percent
-from tco.plan.years_wording import years_assumptions
+from tco.analyses.answers import BreakEven, CostCurve, CurvePoint, End, Sensitivity, Tornado, YearsPlan
+from tco.analyses.sensitivity.wording import flip_clause
+from tco.analyses.years_wording import years_assumptions
+from tco.comparison.results import Comparison
+from tco.finding import Finding
 from tco.report.findings import assumption_paragraphs, payback_clause, question
 from tco.report.terminal_parts import NONE, bullets, figures_table, number, plain, section, warnings
+from tco.wording import amount, figure, listed, percent
 
 _CANDIDATES_ACROSS = 4
 _HALF_BAR = 9
@@ -95,7 +95,7 @@ def _heading(comparison: Comparison, sentences: Sequence[str]) -> Iterator[Text]
     yield from (plain(sentence, "bold") for sentence in sentences)
 
 
-def _footing(comparison: Comparison, notices: Sequence[Notice]) -> Iterator[RenderableType]:
+def _footing(comparison: Comparison, notices: Sequence[Finding]) -> Iterator[RenderableType]:
     yield bullets(
         "Left out", (f"{each.name} {each.reason}." for each in comparison.ranked if _is_left_out(each.status))
     )

@@ -6,10 +6,10 @@ from typing import Any
 from rich.console import Group
 from rich.text import Text
 
-from tco.plan.baseline import CandidateChange, Changes, Figures, InputChange
-from tco.plan.results import Comparison
-from tco.plan.wording import listed, percent
+from tco.analyses.baseline import CandidateChange, Changes, Figures, InputChange
+from tco.comparison.results import Comparison
 from tco.report.terminal_parts import NONE, bullets, figures_table, number, plain, section
+from tco.wording import listed, percent
 
 _TITLE = "Since the baseline"
 _LONGEST_VALUE = 60

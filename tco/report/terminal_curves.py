@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
+from tco.analyses.inspection import CurveInspection, Inspection
 from tco.curves.model import Curve, Point
-from tco.plan.inspection import CurveInspection, Inspection
-from tco.plan.wording import counted, figure, limits, percent
 from tco.report.terminal_parts import NONE, figures_table, lengths_of, number, plain, section, warnings
 from tco.sim.fit import Fit
+from tco.wording import counted, figure, limits, percent
 
 
 def inspection_report(inspection: Inspection) -> Group:

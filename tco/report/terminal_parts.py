@@ -8,9 +8,10 @@ from rich.table import Table
 from rich.text import Text
 
 from tco.curves.model import Point
-from tco.notice import Notice
-from tco.plan.wording import figure
+from tco.finding import Finding
+from tco.report.sentences import sentence
 from tco.text import printable
+from tco.wording import figure
 
 NONE = "-"
 
@@ -33,8 +34,8 @@ def bullets(title: str, items: Iterable[str | Text]) -> Group:
     return section(title, grid) if grid.row_count else Group()
 
 
-def warnings(notices: Iterable[Notice], title: str = "Warnings") -> Group:
-    return bullets(title, (plain(notice.message) + plain(f" [{notice.code}]", "dim") for notice in notices))
+def warnings(notices: Iterable[Finding], title: str = "Warnings") -> Group:
+    return bullets(title, (plain(sentence(notice)) + plain(f" [{notice.code}]", "dim") for notice in notices))
 
 
 def figures_table(label: str, *headers: str) -> Table:

@@ -6,12 +6,12 @@ from dataclasses import asdict
 from rich.console import Group
 from rich.table import Table
 
+from tco.analyses.validation import Check, Validation
+from tco.calibration.load import Load
 from tco.curves.table_writing import point_columns
-from tco.plan.validation import Check, Validation
-from tco.plan.wording import counted, listed, percent
 from tco.report.document import Document, json_ready
 from tco.report.terminal_parts import NONE, figures_table, lengths_of, number, plain, section, warnings
-from tco.sim.calibration.load import Load
+from tco.wording import counted, listed, percent
 
 
 def validation_document(validation: Validation) -> Document:

@@ -11,7 +11,7 @@ from tco.sim.engine import Service, run_fixed
 from tco.sim.kernel.state import E2E, ON_TIME, REJECTED, TPOT
 from tco.sim.model import ReplicaModel
 from tco.sim.tally import Bins, Tally
-from tco.traffic.arrivals import Chunk, poisson
+from tco.traffic.arrivals import RequestBatch, poisson
 from tco.traffic.lengths import LengthMix
 
 
@@ -60,7 +60,7 @@ def alone(service: Service, lengths: LengthMix) -> Alone:
     )
     # Sent together to a replica with one place, each request starts when the one before it ends.
     count = len(lengths.input_tokens)
-    sent = Chunk(np.zeros(count), lengths.input_tokens, lengths.output_tokens)
+    sent = RequestBatch(np.zeros(count), lengths.input_tokens, lengths.output_tokens)
     log = run_fixed(patient, sent, Bins.one(1.0), log=count).log
     model = service.model
     outside_s = model.delay_s + model.delay_per_token_s * lengths.input_tokens + service.client.overhead_ms / 1000
@@ -163,7 +163,7 @@ def safe_in_flight(service: Service, lengths: LengthMix) -> int:
     return low
 
 
-def _steady(service: Service, at_one_rps: Chunk, rate_rps: float) -> Tally:
+def _steady(service: Service, at_one_rps: RequestBatch, rate_rps: float) -> Tally:
     sent = at_one_rps._replace(arrival_s=at_one_rps.arrival_s / rate_rps)
     end_s = float(sent.arrival_s[-1])
     return run_fixed(service, sent, Bins.one(0.98 * end_s, warmup_s=0.1 * end_s))

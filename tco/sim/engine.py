@@ -15,13 +15,13 @@ from tco.sim.kernel.state import CLOSED, CONTROL, LOGGED, LOST, QUEUE, ROW, Rule
 from tco.sim.kernel.step import UNLIMITED, step_costs
 from tco.sim.model import ReplicaModel
 from tco.sim.tally import UNCOUNTED, Bins, Tally
-from tco.traffic.arrivals import Chunk
+from tco.traffic.arrivals import RequestBatch
 
 MAX_BACKLOG = 500_000
 """Waiting requests beyond this are abandoned, so that an unstable fleet cannot use up the memory."""
 _LONG_AFTER_S = 1e12
 _step_costs = lru_cache(maxsize=32)(step_costs)
-_NOTHING = Chunk(np.empty(0), np.empty(0, np.int32), np.empty(0, np.int32))
+_NOTHING = RequestBatch(np.empty(0), np.empty(0, np.int32), np.empty(0, np.int32))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +77,7 @@ class Engine:
         return float(self._chunk.arrival_s[self._index]) if self._index < len(self._chunk.arrival_s) else NEVER
 
     @property
-    def spilled(self) -> Chunk:
+    def spilled(self) -> RequestBatch:
         """The requests of the chunk on offer that were left to another pool."""
         return self._chunk.part(self._spilled) if self._state.rules.spills else _NOTHING
 
@@ -89,9 +89,9 @@ class Engine:
     def load_of(self, replica: int) -> int:
         return int(self._state.replicas["in_flight"][replica])
 
-    def offer(self, chunk: Chunk) -> None:
+    def offer(self, chunk: RequestBatch) -> None:
         # Numba compiles again for read-only or strided arrays.
-        self._chunk = Chunk._make(np.require(column, requirements=("C", "W", "A")) for column in chunk)
+        self._chunk = RequestBatch._make(np.require(column, requirements=("C", "W", "A")) for column in chunk)
         self._index = 0
         self._spilled = np.zeros(len(chunk.arrival_s), bool)
 
@@ -144,7 +144,7 @@ class Engine:
 
 
 def run_fixed(
-    service: Service, sent: Chunk, bins: Bins, *, replicas: int = 1, until_s: float = _LONG_AFTER_S, log: int = 0
+    service: Service, sent: RequestBatch, bins: Bins, *, replicas: int = 1, until_s: float = _LONG_AFTER_S, log: int = 0
 ) -> Tally:
     """One chunk on replicas that are all open throughout."""
     engine = Engine(service, replicas, bins, log=log)

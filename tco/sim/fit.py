@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from tco.curves.model import Point
-from tco.notice import Notice
+from tco.finding import Finding
 from tco.scenario.targets import Slo
 from tco.sim.model import ReplicaModel
 from tco.traffic.lengths import LengthMix
@@ -20,7 +20,7 @@ class Fit:
     error: float = 0.0
     """The typical relative error of the replayed throughputs and latencies."""
     poor: bool = False
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[Finding, ...] = ()
     predicted: tuple[Point, ...] = ()
     """One for each point of the curve."""
     batches: tuple[float, ...] = ()

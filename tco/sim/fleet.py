@@ -13,7 +13,7 @@ import simpy
 
 from tco.scenario.fleet import Autoscale
 from tco.sim.outages import Downtime
-from tco.traffic.arrivals import Chunk
+from tco.traffic.arrivals import RequestBatch
 
 Process = Generator[simpy.Event, Any, None]
 
@@ -30,7 +30,7 @@ class Replicas(Protocol):
     @property
     def next_arrival_s(self) -> float: ...
     def load_of(self, replica: int) -> int: ...
-    def offer(self, chunk: Chunk) -> None: ...
+    def offer(self, chunk: RequestBatch) -> None: ...
     def run_until(self, until_s: float) -> None: ...
     def switch(self, replicas: list[int], accepting: bool) -> None: ...
     def crash(self, replicas: list[int]) -> None: ...
@@ -72,7 +72,7 @@ class FleetLife:
         if scaling:
             self.env.process(self._autoscale(scaling))
 
-    def feed(self, chunk: Chunk) -> None:
+    def feed(self, chunk: RequestBatch) -> None:
         self._engine.offer(chunk)
         if len(chunk.arrival_s):
             self._run_until(float(chunk.arrival_s[-1]))

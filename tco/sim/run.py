@@ -12,7 +12,7 @@ from tco.sim.kernel.jit import Records
 from tco.sim.kernel.state import LATE, ON_TIME, REJECTED, ROW
 from tco.sim.outages import Downtime, Hazard, draw_downtimes
 from tco.sim.tally import Bins, Tally
-from tco.traffic.arrivals import Chunk
+from tco.traffic.arrivals import RequestBatch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +53,7 @@ class HostedApi:
     attainment: float
     max_request_tokens: int
 
-    def rows_for(self, sent: Chunk, rows: np.ndarray, count: int) -> Records:
+    def rows_for(self, sent: RequestBatch, rows: np.ndarray, count: int) -> Records:
         """The tally of requests that fall in the given rows."""
         fits = sent.input_tokens.astype(np.int64) + sent.output_tokens <= self.max_request_tokens
         on_time = fits * self.attainment
@@ -91,7 +91,7 @@ class Run:
             self.lives.append(FleetLife(engine, station.replicas, station.scaling, ahead, start_s))
         self._api_rows = np.zeros(len(self.engines[0].rows), ROW)
 
-    def feed(self, chunks: Iterable[Chunk]) -> None:
+    def feed(self, chunks: Iterable[RequestBatch]) -> None:
         for chunk in chunks:
             for engine, life in zip(self.engines, self.lives, strict=True):
                 life.feed(chunk)

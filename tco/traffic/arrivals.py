@@ -25,13 +25,13 @@ _GAP_QUANTILES = 4096
 _STREAM = 1
 
 
-class Chunk(NamedTuple):
+class RequestBatch(NamedTuple):
     arrival_s: Floats
     input_tokens: Tokens
     output_tokens: Tokens
 
-    def part(self, keep: Flags | Ints | slice) -> "Chunk":
-        return Chunk(self.arrival_s[keep], self.input_tokens[keep], self.output_tokens[keep])
+    def part(self, keep: Flags | Ints | slice) -> "RequestBatch":
+        return RequestBatch(self.arrival_s[keep], self.input_tokens[keep], self.output_tokens[keep])
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,11 @@ class Arrivals:
         whole = rate_path(self.demand, self.replication)
         return RatePath(whole.edges_s, whole.requests * self.share)
 
-    def between(self, start_s: float, end_s: float) -> Iterator[Chunk]:
+    def between(self, start_s: float, end_s: float) -> Iterator[RequestBatch]:
         trace = self.demand.trace
         if trace and self.demand.traffic.trace_scale * self.share == 1:
             first, last = np.searchsorted(trace.arrival_s, [start_s, end_s])
-            whole = Chunk(trace.arrival_s, trace.input_tokens, trace.output_tokens)
+            whole = RequestBatch(trace.arrival_s, trace.input_tokens, trace.output_tokens)
             yield from (whole.part(slice(at, min(at + BLOCK, last))) for at in range(first, last, BLOCK))
             return
         start, end = self._ticks_at(start_s), self._ticks_at(end_s)
@@ -72,7 +72,9 @@ class Arrivals:
                 picks = rng.integers(len(self.demand.lengths.input_tokens), size=len(ticks))[keep]
             pairs = trace or self.demand.lengths
             if len(picks):
-                yield Chunk(self._seconds(ticks[keep]), pairs.input_tokens.take(picks), pairs.output_tokens.take(picks))
+                yield RequestBatch(
+                    self._seconds(ticks[keep]), pairs.input_tokens.take(picks), pairs.output_tokens.take(picks)
+                )
 
     def _ticks(self, rng: np.random.Generator, block: int) -> Floats:
         """Arrivals within a block, from its start."""
@@ -103,12 +105,14 @@ class Arrivals:
         return np.asarray(periods * self.stride_s + np.interp(within, self.path.requests, self.path.edges_s))
 
 
-def poisson(rate_rps: float, count: int, lengths: LengthMix, seed: int) -> Chunk:
+def poisson(rate_rps: float, count: int, lengths: LengthMix, seed: int) -> RequestBatch:
     """Steady traffic. One seed gives the same requests at every rate, only closer together."""
     rng = np.random.default_rng([seed, _STREAM])
     ticks = np.cumsum(rng.standard_exponential(count))
     picks = np.resize(rng.permutation(len(lengths.input_tokens)), count)
-    return Chunk(ticks * (count / ticks[-1] / rate_rps), lengths.input_tokens[picks], lengths.output_tokens[picks])
+    return RequestBatch(
+        ticks * (count / ticks[-1] / rate_rps), lengths.input_tokens[picks], lengths.output_tokens[picks]
+    )
 
 
 @lru_cache(maxsize=128)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tco.arrays import Flags, Floats
 from tco.errors import InputError
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 from tco.scenario.traffic import Bursts, Job, Traffic
 from tco.traffic.lengths import PAIRS, LengthMix
 from tco.traffic.presets import preset_bursts, weekly_profile
@@ -170,7 +170,7 @@ class Demand:
         return float(self.expected.between(edges_s)[self.busy_hours].sum() / np.diff(edges_s)[self.busy_hours].sum())
 
     @property
-    def notices(self) -> tuple[Notice, ...]:
+    def notices(self) -> tuple[Finding, ...]:
         if self.log is None:
             return self._peak_left_out()
         notices = self.log.notices
@@ -183,7 +183,7 @@ class Demand:
             notices += (Notice("short_trace", message),)
         return notices
 
-    def _peak_left_out(self) -> tuple[Notice, ...]:
+    def _peak_left_out(self) -> tuple[Finding, ...]:
         weekly, within = weekly_profile(self.traffic.profile).max(), self.base.rate_rps.max() / self.mean_rps
         if self.job or within >= _NOTABLY_FLATTER * weekly:
             return ()

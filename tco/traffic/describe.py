@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from tco.arrays import Floats, Tokens
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 from tco.scenario.changes import stated
 from tco.scenario.traffic import Bursts, LengthSpread, Traffic
 from tco.traffic.burst_fit import FEWEST_WINDOWS, Dispersion, fitted_bursts
 from tco.traffic.demand import RatePath, even_edges
 from tco.traffic.lengths import length_table
-from tco.traffic.logs import PlacedLog, read_placed_log
 from tco.traffic.presets import preset_bursts
 from tco.traffic.rate_series import RateSeries
+from tco.traffic.readers.reading import PlacedLog, read_placed_log
 from tco.traffic.trace import Trace
 from tco.units import HOURS_PER_WEEK, SECONDS_PER_DAY, SECONDS_PER_HOUR
 
@@ -39,7 +39,7 @@ class TrafficDescription:
     mean_output_tokens: float | None
     traffic: Traffic
     remarks: dict[str, str]
-    notices: tuple[Notice, ...]
+    notices: tuple[Finding, ...]
 
     @property
     def table(self) -> dict[str, Any]:
@@ -64,7 +64,7 @@ class TrafficDescription:
             **{name: getattr(self, name) for name in figures},
             "traffic": self.table,
             "toml": self.toml,
-            "warnings": [{"code": notice.code, "message": notice.message} for notice in self.notices],
+            "warnings": [{"code": notice.code, "message": notice.values["message"]} for notice in self.notices],
         }
 
 
@@ -176,7 +176,7 @@ def _burst_remark(log: Trace | RateSeries, bursts: Bursts | None) -> str:
     return "Swings are fitted to the series; cv is assumed, as a series has no gaps."
 
 
-def _too_short(path: Path, span_s: float, hours: int) -> list[Notice]:
+def _too_short(path: Path, span_s: float, hours: int) -> list[Finding]:
     if hours == HOURS_PER_WEEK:
         return []
     missing = "quiet nights and busier hours" if hours == 1 else "the differences between days"

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 
 from tco.arrays import Floats
-from tco.notice import Notice
+from tco.finding import Finding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -14,7 +14,7 @@ class RateSeries:
     edges_s: Floats
     rate_rps: Floats
     format: str = "csv"
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[Finding, ...] = ()
 
     def __repr__(self) -> str:
         digest = hashlib.sha256(self.edges_s.tobytes() + self.rate_rps.tobytes()).hexdigest()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tco.arrays import Floats, Tokens
-from tco.notice import Notice
+from tco.finding import Finding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -16,7 +16,7 @@ class Trace:
     input_tokens: Tokens
     output_tokens: Tokens
     format: str = "csv"
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[Finding, ...] = ()
 
     @property
     def span_s(self) -> float:

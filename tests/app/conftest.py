@@ -5,7 +5,7 @@ import tomli_w
 
 from tco.app.opening import VARIABLE
 from tests.app.driver import App
-from tests.plan.made_up import candidate, scenario_keys, write_tables
+from tests.comparison.made_up import candidate, scenario_keys, write_tables
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from tco.app.server import SETTINGS
 from tco.app.typed import number_from
 from tco.errors import InputError
 from tests.app.driver import sweep, zipped
+from tests.comparison.made_up import candidate, table
 from tests.conftest import ROOT
-from tests.plan.made_up import candidate, table
 
 SCENARIO = '[[candidate]]\nname = "mine"\nmeasurements = ["{}"]\n'
 

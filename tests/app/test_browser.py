@@ -14,7 +14,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tco.cli import app as cli
-from tco.plan.wording import money
+from tco.wording import money
 from tests.app.driver import sweep, zipped
 
 PATIENCE_S = 600

@@ -7,10 +7,10 @@ import pytest
 from tco.app.downloads import Downloads
 from tco.app.opening import VARIABLE
 from tco.app.shell import PAGES
-from tco.plan.task import SizingTask
 from tco.report.answers_document import review_document
+from tco.sizing.task import SizingTask
 from tests.app.driver import App, sweep
-from tests.plan.made_up import candidate, table
+from tests.comparison.made_up import candidate, table
 
 API = {"name": "api", "api": {"input_per_m": 1, "output_per_m": 2}}
 LONG = {"a": 21, "b": 22, "c": 23}

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from tco.sim import calibration
-from tco.sim.calibration import cache, calibrate
+from tco import calibration
+from tco.calibration import cache, calibrate
 from tests.calibration.toy_server import ToyServer, curve
 
 POINTS = tuple(map(ToyServer().closed, (1, 4, 16)))

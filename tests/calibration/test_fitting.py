@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
+from tco.calibration import calibrate, predict
+from tco.calibration.evidence import levels_of
 from tco.curves.model import Point
 from tco.scenario.targets import Slo
-from tco.sim.calibration import calibrate, predict
-from tco.sim.calibration.evidence import levels_of
 from tco.sim.capacity import capacity_rps
 from tco.traffic.lengths import LengthMix
 from tests.calibration.toy_server import ToyServer, codes, curve

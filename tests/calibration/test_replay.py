@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 from pytest import approx
 
+from tco.calibration import predict
+from tco.calibration.load import Load, runs_of
+from tco.calibration.rig import FIGURES, Rig
 from tco.curves.model import Point
 from tco.scenario.targets import Slo
-from tco.sim.calibration import predict
-from tco.sim.calibration.load import Load, runs_of
-from tco.sim.calibration.rig import FIGURES, Rig
 from tco.sim.engine import Service
 from tco.sim.model import ReplicaModel
-from tco.traffic.arrivals import Chunk
+from tco.traffic.arrivals import RequestBatch
 from tests.sim.reference import ReferenceEngine
 
 # A step takes 10 ms, and 1 ms more for each prompt token or decoded token. A request of 100 and 11 takes 220 ms alone.
@@ -85,7 +85,7 @@ def test_a_replay_of_varied_lengths_agrees_with_the_reference_model():
     (run,) = runs_of(load, 150, 0)
     reference = ReferenceEngine(Service(model=model, slo=Slo()), 1)
     reference.switch([0], True)
-    reference.offer(Chunk(run.planned_s, run.input_tokens, run.output_tokens))
+    reference.offer(RequestBatch(run.planned_s, run.input_tokens, run.output_tokens))
     reference.run_until(1000)
 
     figures = dict(zip(FIGURES, Rig([[run]]).replay(model).figures[0], strict=True))

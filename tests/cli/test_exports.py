@@ -9,10 +9,10 @@ import tomli_w
 from typer.testing import CliRunner
 
 from tco.cli import app
+from tco.comparison.planner import Planner
 from tco.errors import InputError
-from tco.plan.planner import Planner
 from tco.report import bundle
-from tests.plan.made_up import candidate, scenario_keys, table, write_tables
+from tests.comparison.made_up import candidate, scenario_keys, table, write_tables
 
 SCORE = json.dumps({"results": {"gsm8k": {"exact_match,none": 0.8}}, "versions": {"gsm8k": 3}})
 

@@ -11,7 +11,7 @@ from pytest import approx
 from typer.testing import CliRunner
 
 from tco.cli import app
-from tests.plan.made_up import candidate, scenario_keys, table, write_tables
+from tests.comparison.made_up import candidate, scenario_keys, table, write_tables
 
 GPU = candidate("gpu", rent={"hourly": 2})
 CPU = candidate("cpu", "cpu", rent={"hourly": 1})

@@ -3,11 +3,11 @@
 import pytest
 from pytest import approx
 
+from tco.comparison.pricing import Tariff, peak_cost
 from tco.cost.energy import PowerDraw
 from tco.cost.lines import Bill
 from tco.cost.ownership import break_even_hours, ownership_lines
 from tco.curves.model import Curve, Point
-from tco.plan.pricing import Tariff, peak_cost
 from tco.scenario.candidate import Candidate
 from tco.scenario.prices import Own, Rent, Site
 

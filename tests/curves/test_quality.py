@@ -6,9 +6,9 @@ import random
 import pytest
 from pytest import approx
 
+from tco.comparison.gate import Bar, score_notices
 from tco.curves.quality import read_score
 from tco.errors import InputError
-from tco.plan.gate import Bar, score_notices
 from tco.scenario.candidate import ScoreFile
 
 NEW = {

@@ -6,11 +6,11 @@ import pytest
 from pytest import approx
 from typer.testing import CliRunner
 
+from tco.analyses.diagnosis import diagnose
 from tco.cli import app
+from tco.comparison.planner import Planner
 from tco.errors import InputError
-from tco.plan.diagnosis import diagnose
-from tco.plan.planner import Planner
-from tests.plan.made_up import candidate, codes, scenario, table
+from tests.comparison.made_up import candidate, codes, scenario, table
 
 SEVEN_B = {"model": "made-up-7B", "precision": "fp16"}
 RENT = {"rent": {"hourly": 2}}

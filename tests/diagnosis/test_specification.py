@@ -2,9 +2,9 @@
 
 import pytest
 
+from tco.analyses.diagnosis.specification import bits_of, sizes_in, specify
+from tco.catalog.devices import count_in, find_device, shipped_devices
 from tco.curves.model import Curve
-from tco.plan.diagnosis.devices import count_in, find_device, shipped_devices
-from tco.plan.diagnosis.specification import bits_of, sizes_in, specify
 from tco.scenario.facts import DeviceSpec, Facts
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from pytest import approx
 
+from tco.calibration import calibrate, predict
 from tco.curves.audit import audit_curve
 from tco.curves.reading import read_curves
-from tco.sim.calibration import calibrate, predict
 from tests.measure.conftest import document
 
 

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from tco.cli import app
 from tco.files.examples import examples_root
-from tests.plan.made_up import candidate, scenario_keys, write_tables
+from tests.comparison.made_up import candidate, scenario_keys, write_tables
 
 GPU = candidate("gpu", hardware="L4", rent={"hourly": 2}, facts={"weights_gb": 5})
 CPU = candidate("cpu", "cpu", hardware="Acme", device="cpu", rent={"hourly": 0.5}, facts={"weights_gb": 5})

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import pytest
 from pytest import approx
 
-from tco.plan.portfolio import program
-from tco.plan.portfolio.layout import counted_as
-from tco.plan.portfolio.results import Devices, Limits, Machine, Model, Option, Tenancy
-from tco.plan.portfolio.sharing import MOST_BUSY, tolerance
+from tco.analyses.portfolio import program
+from tco.analyses.portfolio.layout import counted_as
+from tco.analyses.portfolio.results import Devices, Limits, Machine, Model, Option, Tenancy
+from tco.analyses.portfolio.sharing import MOST_BUSY, tolerance
 
 
 def machine(kind, slots, monthly, memory_gb):

@@ -4,8 +4,8 @@ import functools
 import tempfile
 from pathlib import Path
 
-from tco.plan.planner import Planner
-from tests.plan.made_up import candidate, scenario, write_tables
+from tco.comparison.planner import Planner
+from tests.comparison.made_up import candidate, scenario, write_tables
 
 FORMULA, MENTION, SCRIPT = "=1+1", "@x", "<script>alert(1)</script>"
 MARKUP = '**a** | [b](c) `d` _e_ \\"f" &amp; é'

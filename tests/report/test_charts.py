@@ -7,7 +7,7 @@ from pytest import approx
 
 from tco.report import charts
 from tco.report.charts.style import PALETTE
-from tests.plan.made_up import candidate
+from tests.comparison.made_up import candidate
 from tests.report import awkward
 from tests.report.awkward import FORMULA, JAVASCRIPT_WORD, MARKUP, MENTION, SCRIPT
 

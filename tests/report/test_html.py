@@ -2,12 +2,12 @@
 
 import pytest
 
-from tco.plan.breakeven import break_even
-from tco.plan.diagnosis import diagnose
-from tco.plan.sensitivity import sensitivity
-from tco.plan.years import plan_years
+from tco.analyses.breakeven import break_even
+from tco.analyses.diagnosis import diagnose
+from tco.analyses.sensitivity import sensitivity
+from tco.analyses.years import plan_years
 from tco.report.html import html_report
-from tests.plan.made_up import candidate, table
+from tests.comparison.made_up import candidate, table
 from tests.report import awkward
 
 LABELS_CUT_OFF = """() => [...document.querySelectorAll('svg text')].filter(text => {

@@ -10,7 +10,7 @@ from pytest import approx
 from tco.report.csv_table import csv_report
 from tco.report.document import comparison_document
 from tco.report.markdown import markdown_report
-from tests.plan.made_up import candidate
+from tests.comparison.made_up import candidate
 from tests.report import awkward
 from tests.report.awkward import FORMULA, MARKUP, MENTION, SCRIPT
 

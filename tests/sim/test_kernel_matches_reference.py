@@ -12,7 +12,7 @@ from tco.sim.fleet import FleetLife, Scaling
 from tco.sim.model import ReplicaModel
 from tco.sim.outages import Hazard, draw_downtimes
 from tco.sim.tally import Bins
-from tco.traffic.arrivals import Chunk
+from tco.traffic.arrivals import RequestBatch
 from tests.sim.reference import ReferenceEngine
 
 REQUESTS = 80
@@ -62,7 +62,7 @@ def test_the_kernel_matches_the_reference_request_for_request(seed, replicas, fe
     gaps_s = rng.gamma(0.5, rng.uniform(0.05, 1), REQUESTS) + 1e-6
     if "together" in features and not features & {"timeout", "retries"}:
         gaps_s[1:][rng.random(REQUESTS - 1) < 0.4] = 0
-    sent = Chunk(np.cumsum(gaps_s), *rng.integers(1, [[300], [30]], (2, REQUESTS)).astype(np.int32))
+    sent = RequestBatch(np.cumsum(gaps_s), *rng.integers(1, [[300], [30]], (2, REQUESTS)).astype(np.int32))
     scaling = None
     if "autoscale" in features:
         policy = Autoscale(

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from tco.plan.sizing import size
-from tco.plan.task import Pool, SizingTask
 from tco.scenario.fleet import Fleet
 from tco.scenario.targets import Client, Slo
 from tco.scenario.traffic import Traffic
 from tco.sim.fit import Fit
 from tco.sim.model import ReplicaModel
+from tco.sizing import size
+from tco.sizing.task import Pool, SizingTask
 from tco.traffic.demand import Demand
 
 ONE_SLOT = ReplicaModel(max_batch=1, decode_s=((0, 1.0),))

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from tco.plan.sizing.search import smallest_passing
 from tco.scenario.targets import Slo, Tier
 from tco.scenario.traffic import Job
+from tco.sizing.search import smallest_passing
 from tests.sizing.tasks import CPU, GPU, ONE_SLOT, SLO, STEADY, pool, replica_hours, run, sized
 
 A_DAY = {"rate_rps": 20, "duration_s": 86_400}

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from tco.errors import InputError
-from tco.traffic.logs import is_traffic_log, read_traffic_log
+from tco.traffic.readers.reading import is_traffic_log, read_traffic_log
 
 
 def log(tmp_path, header, row):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tco.errors import InputError
 from tco.traffic.describe import describe_traffic
-from tco.traffic.logs import is_traffic_log, read_placed_log, read_traffic_log
+from tco.traffic.readers.reading import is_traffic_log, read_placed_log, read_traffic_log
 from tests.files.saving import WAYS, damaged, save
 
 TRACE = "arrival_s,input_tokens,output_tokens\n0,1024,200\n1.5,374,44\n1200.25,12000,1500\n"

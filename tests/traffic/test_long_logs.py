@@ -4,7 +4,7 @@ import pytest
 
 from tco.errors import InputError
 from tco.files import loading
-from tco.traffic.logs import read_traffic_log
+from tco.traffic.readers.reading import read_traffic_log
 
 ROWS = 300
 SPELLINGS = {

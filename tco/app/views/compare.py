@@ -6,10 +6,10 @@ import streamlit as st
 
 from tco.app import fields, parts, pinning, session
 from tco.app.visit import Visit
+from tco.comparison.results import Comparison, Ranking
 from tco.cost.lines import CATEGORIES
-from tco.plan.results import Comparison, Ranking
-from tco.plan.wording import counted, figure
 from tco.report import charts, findings, ranking_table
+from tco.wording import counted, figure
 
 
 def show(visit: Visit) -> None:

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import streamlit as st
 
+from tco.analyses.diagnosis import diagnose
 from tco.app import fields, parts, session
 from tco.app.fields import Field
 from tco.app.visit import Visit
-from tco.plan.diagnosis import diagnose
 from tco.report import charts
 
 _FACTS = tuple(

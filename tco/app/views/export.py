@@ -7,7 +7,7 @@ import streamlit as st
 from tco.app import parts, session
 from tco.app.downloads import Downloads
 from tco.app.visit import Visit
-from tco.plan.packing import SCENARIO_NAME
+from tco.comparison.bundle import SCENARIO_NAME
 
 
 def show(visit: Visit) -> None:

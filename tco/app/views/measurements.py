@@ -7,9 +7,9 @@ from tco.app.visit import Visit
 from tco.curves.audit import audit_curve
 from tco.curves.model import Curve
 from tco.files.uploads import Upload
-from tco.plan.wording import counted, listed, percent
 from tco.report import charts
 from tco.report.charts.curves import METRIC_NAMES
+from tco.wording import counted, listed, percent
 
 
 def show(visit: Visit) -> None:

@@ -11,7 +11,6 @@ from tco.app import fields, parts, session
 from tco.app.fields import Field
 from tco.app.visit import Visit
 from tco.files.uploads import Upload
-from tco.plan.wording import counted, figure
 from tco.report import charts
 from tco.scenario.changes import stated
 from tco.scenario.traffic import BurstPreset, LengthSpread, ProfileName
@@ -19,6 +18,7 @@ from tco.traffic.demand import Demand
 from tco.traffic.describe import describe_traffic
 from tco.traffic.presets import weekly_profile
 from tco.units import SECONDS_PER_DAY
+from tco.wording import counted, figure
 
 _PLACE = "traffic"
 _OWN = "your own"

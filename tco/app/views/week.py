@@ -3,9 +3,9 @@
 import streamlit as st
 
 from tco.app import fields, parts, session
-from tco.plan.results import CandidateResult, Comparison
-from tco.plan.wording import percent
+from tco.comparison.results import CandidateResult, Comparison
 from tco.report import charts, findings
+from tco.wording import percent
 
 _TOGETHER = "All together"
 

@@ -2,18 +2,18 @@
 
 import streamlit as st
 
+from tco.analyses.answers import Over
+from tco.analyses.breakeven import break_even
+from tco.analyses.sensitivity import sensitivity
+from tco.analyses.years import plan_years
+from tco.analyses.years_wording import years_assumptions
 from tco.app import fields, parts, pinning, session
 from tco.app.fields import Field
 from tco.app.visit import Visit
-from tco.plan.answers import Over
-from tco.plan.breakeven import break_even
-from tco.plan.results import Comparison
-from tco.plan.sensitivity import sensitivity
-from tco.plan.wording import money
-from tco.plan.years import plan_years
-from tco.plan.years_wording import years_assumptions
+from tco.comparison.results import Comparison
 from tco.report import charts, ranking_table
 from tco.scenario.prices import Finance
+from tco.wording import money
 
 _LIMITS: dict[str, Over] = {"TPOT": "tpot_ms", "TTFT": "ttft_ms", "Total time": "e2e_ms"}
 _USUAL = Finance()

@@ -7,7 +7,7 @@ from tco.cli.console import JsonFlag, print_json, warn
 from tco.cli.options import Paths, ScenarioFlags, Scheduler, with_scenario_flags
 
 if TYPE_CHECKING:
-    from tco.plan.answers import Over
+    from tco.analyses.answers import Over
 
 
 class Axis(StrEnum):
@@ -28,8 +28,8 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Show each candidate's cost over five decades of volume, or over a latency limit, and where the winner changes."""
+    from tco.analyses.breakeven import break_even
     from tco.cli.running import compared, planner_with_progress
-    from tco.plan.breakeven import break_even
     from tco.report.answers_document import breakeven_document
     from tco.report.terminal_answers import breakeven_report
     from tco.report.terminal_parts import print_report

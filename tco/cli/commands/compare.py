@@ -26,9 +26,9 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Size, cost and rank the candidates. Flags override the scenario."""
+    from tco.analyses.baseline import changes_since, read_baseline
+    from tco.analyses.years import years_if_asked
     from tco.cli.running import compared, planner_with_progress, show
-    from tco.plan.baseline import changes_since, read_baseline
-    from tco.plan.years import years_if_asked
 
     earlier = read_baseline(baseline) if baseline else None
     exports = Exports(xlsx=xlsx, html=html, csv=csv, markdown=markdown, baseline=baseline)

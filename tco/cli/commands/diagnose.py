@@ -38,10 +38,10 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Say what limits each candidate, with the evidence, and what to try first."""
+    from tco.analyses.diagnosis import diagnose
+    from tco.catalog.devices import read_device_table
     from tco.cli.running import planner_with_progress
-    from tco.plan.diagnosis import diagnose
-    from tco.plan.diagnosis.devices import read_device_table
-    from tco.plan.sources import scenario_file
+    from tco.comparison.sources import scenario_file
     from tco.report.diagnosis import diagnosis_document, diagnosis_notices, diagnosis_report
     from tco.report.terminal_parts import print_report
     from tco.scenario.changes import with_changes

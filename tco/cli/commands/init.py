@@ -21,8 +21,8 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a commented scenario for some measurements."""
-    from tco.plan.sources import Sources, scenario_file
-    from tco.plan.study import resolve, scenario_of_curves, with_own_files
+    from tco.comparison.sources import Sources, scenario_file
+    from tco.comparison.study import resolve, scenario_of_curves, with_own_files
     from tco.report.starter import starter_scenario
 
     if source := scenario_file(paths):

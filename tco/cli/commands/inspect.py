@@ -8,7 +8,7 @@ from tco.cli.options import Attainment, E2eMs, InputTokens, OutputTokens, Scenar
 from tco.text import printable
 
 if TYPE_CHECKING:
-    from tco.plan.inspection import Inspection
+    from tco.analyses.inspection import Inspection
 
 
 def command(
@@ -25,13 +25,13 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Show what was read, the audit, the fit and one replica's capacity. Describe a trace as a scenario's traffic."""
+    from tco.analyses.inspection import Inspection
     from tco.curves.companion_files import describe_companion
-    from tco.plan.inspection import Inspection
     from tco.report.document import inspection_document
     from tco.report.terminal_curves import inspection_report
     from tco.report.terminal_parts import print_report
     from tco.traffic.describe import describe_traffic
-    from tco.traffic.logs import is_traffic_log
+    from tco.traffic.readers.reading import is_traffic_log
 
     companions = {path: described for path in paths if (described := describe_companion(path))}
     logs = {path: describe_traffic(path) for path in paths if path not in companions and is_traffic_log(path)}
@@ -60,9 +60,9 @@ def command(
 
 
 def _inspected(paths: list[Path], flags: ScenarioFlags, no_fit: bool) -> "Inspection":
-    from tco.plan.inspection import audited
-    from tco.plan.sources import Sources, scenario_file
-    from tco.plan.study import naming, resolve, scenario_of_curves
+    from tco.analyses.inspection import audited
+    from tco.comparison.sources import Sources, scenario_file
+    from tco.comparison.study import naming, resolve, scenario_of_curves
     from tco.scenario.toml_file import load_scenario
 
     sources = Sources()
@@ -78,8 +78,8 @@ def _inspected(paths: list[Path], flags: ScenarioFlags, no_fit: bool) -> "Inspec
     if no_fit:
         return inspection
 
+    from tco.analyses.replica_capacity import with_capacities
     from tco.cli.running import planner_with_progress
-    from tco.plan.replica_capacity import with_capacities
 
     with planner_with_progress() as planner:
         return with_capacities(inspection, scenario.traffic, planner)

@@ -35,10 +35,10 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Choose the hardware for many models together, so that the total is lowest."""
+    from tco.analyses.portfolio import compare_models, place
+    from tco.analyses.portfolio.results import Limits
     from tco.cli.running import planner_with_progress
-    from tco.plan.portfolio import compare_models, place
-    from tco.plan.portfolio.results import Limits
-    from tco.plan.study import naming
+    from tco.comparison.study import naming
     from tco.report.portfolio import portfolio_document, portfolio_report
     from tco.report.terminal_parts import print_report
     from tco.report.workbook.portfolio import portfolio_workbook

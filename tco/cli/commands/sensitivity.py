@@ -21,10 +21,10 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Show which inputs move the cost, the values that change the winner, and each candidate's chance of winning."""
+    from tco.analyses.sensitivity import sensitivity
     from tco.cli.running import planner_with_progress
-    from tco.plan.sensitivity import sensitivity
-    from tco.plan.sources import scenario_file
-    from tco.plan.study import naming
+    from tco.comparison.sources import scenario_file
+    from tco.comparison.study import naming
     from tco.report.answers_document import sensitivity_document
     from tco.report.terminal_answers import sensitivity_report
     from tco.report.terminal_parts import print_report

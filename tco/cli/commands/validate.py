@@ -16,8 +16,8 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Calibrate on some measurements, predict others, and show how far off the model is."""
+    from tco.analyses.validation import validate
     from tco.curves.reading import read_curves
-    from tco.plan.validation import validate
     from tco.report.terminal_parts import print_report
     from tco.report.validation import validation_document, validation_report
 

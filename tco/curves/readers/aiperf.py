@@ -11,7 +11,7 @@ from tco.curves.model import STATISTICS, Point
 from tco.curves.readers.fields import Fields
 from tco.curves.readers.run import FailedRunError, NotAResultError, Run
 from tco.files.headers import UNITS
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 
 _LATENCIES = {"ttft": ("time_to_first_token", "ttft"), "tpot": ("inter_token_latency",), "e2e": ("request_latency",)}
 _PROMPT = ("input_sequence_length", "num_input_token")
@@ -103,7 +103,7 @@ def _moment(timestamp: Fields) -> datetime | None:
         return None
 
 
-def _cached(metrics: Fields) -> list[Notice]:
+def _cached(metrics: Fields) -> list[Finding]:
     cached = metrics.optional_section("overall_usage_prompt_cache_read_pct", "theoretical_prefix_cache_hit")
     if (cached.optional_number("avg") or 0) < _MUCH_CACHED_PCT:
         return []
@@ -114,7 +114,7 @@ def _cached(metrics: Fields) -> list[Notice]:
     return [Notice("shared_prompt", message)]
 
 
-def _telemetry(gpu_watts: Sequence[float]) -> list[Notice]:
+def _telemetry(gpu_watts: Sequence[float]) -> list[Finding]:
     if len(gpu_watts) < 2:
         return []
     message = (

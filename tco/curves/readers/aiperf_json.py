@@ -12,7 +12,7 @@ from tco.curves.readers.bench_serving import load_of, model_name
 from tco.curves.readers.fields import Fields
 from tco.curves.readers.run import NotAResultError, Run, read_each
 from tco.curves.readers.source import Source
-from tco.notice import Notice
+from tco.finding import Notice
 
 FORMAT = "aiperf-json"
 

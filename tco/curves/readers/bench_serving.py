@@ -10,7 +10,7 @@ from typing import Any
 from tco.curves.model import STATISTICS, Point
 from tco.curves.readers.fields import Fields
 from tco.curves.readers.run import FailedRunError, NotAResultError, Run
-from tco.notice import Notice
+from tco.finding import Notice
 
 _METRIC_SPELLINGS = {"ttft": ("ttft",), "tpot": ("tpot",), "e2e": ("e2el", "e2e_latency")}
 _CACHED_MODEL = re.compile(r"models--([\w.-]{1,100}?)--([\w.-]{1,200})/snapshots/")

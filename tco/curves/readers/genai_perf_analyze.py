@@ -9,7 +9,7 @@ from tco.curves.readers.fields import Fields
 from tco.curves.readers.records import CUT_SHORT, csv_rows, row_fields
 from tco.curves.readers.run import Run
 from tco.curves.readers.source import Source
-from tco.notice import Notice
+from tco.finding import Notice
 
 FORMAT = "genai-perf-analyze"
 

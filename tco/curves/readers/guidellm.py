@@ -14,7 +14,7 @@ from tco.curves.readers.bench_serving import model_name
 from tco.curves.readers.fields import Fields
 from tco.curves.readers.moments import earlier
 from tco.curves.readers.run import FailedRunError, NotAResultError, Run
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 
 E2E, TTFT, TPOT = "request_latency", "time_to_first_token_ms", "inter_token_latency_ms"
 REQUEST_RATE, TOKEN_RATE = "requests_per_second", "output_tokens_per_second"
@@ -48,7 +48,7 @@ class Benchmark:
     model: str | None
     mean_in_flight: float | None = None
     """Of all requests, whatever their outcome."""
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[Finding, ...] = ()
 
     def figure(self, metric: str, key: str, scale: float = 1.0) -> float | None:
         """GuideLLM writes 0 for what it could not measure."""

@@ -11,7 +11,7 @@ from tco.curves.readers.records import CUT_SHORT, csv_rows, embedded_json, row_f
 from tco.curves.readers.run import NotAResultError, Run, read_each
 from tco.curves.readers.source import Source
 from tco.errors import InputError
-from tco.notice import Notice
+from tco.finding import Notice
 
 FORMAT = "guidellm-csv"
 

@@ -11,7 +11,7 @@ from tco.curves.readers.bench_serving import load_of, model_name, tpot_from_mean
 from tco.curves.readers.fields import Fields
 from tco.curves.readers.run import FailedRunError, NotAResultError, Run, read_each
 from tco.curves.readers.source import Source
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 
 FORMAT = "inference-perf"
 
@@ -90,7 +90,7 @@ def _run(report: Fields, is_stage: bool) -> Run:
     return Run(point=point, load_is_known=has_load, notices=notices)
 
 
-def _latencies_ms(successes: Fields, output_tokens: float) -> tuple[dict[str, Any], tuple[Notice, ...]]:
+def _latencies_ms(successes: Fields, output_tokens: float) -> tuple[dict[str, Any], tuple[Finding, ...]]:
     latency = successes.section("latency")
     latencies = {
         f"{metric}_{statistic}_ms": (

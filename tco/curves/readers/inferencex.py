@@ -7,7 +7,7 @@ from tco.curves.readers.bench_serving import CACHED_PROMPTS, latencies_ms, model
 from tco.curves.readers.fields import Fields
 from tco.curves.readers.run import FailedRunError, NotAResultError, Run, read_each
 from tco.curves.readers.source import Source
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 
 FORMAT = "inferencex"
 
@@ -125,7 +125,7 @@ def _whole_replica(row: Fields) -> tuple[int, float, float]:
 
 def _lengths(
     row: Fields, latencies: dict[str, Any], input_per_output: float
-) -> tuple[float, float, tuple[Notice, ...]]:
+) -> tuple[float, float, tuple[Finding, ...]]:
     if row.has("mean_input_tokens") and row.has("mean_output_tokens_actual"):
         return row.positive("mean_input_tokens"), row.positive("mean_output_tokens_actual"), ()
     e2e_ms, ttft_ms, tpot_ms = (latencies[f"{metric}_mean_ms"] for metric in ("e2e", "ttft", "tpot"))

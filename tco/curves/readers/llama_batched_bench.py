@@ -15,7 +15,7 @@ from tco.curves.readers.fields import Fields
 from tco.curves.readers.records import CUT_SHORT, json_records, markdown_tables
 from tco.curves.readers.run import NotAResultError, Run
 from tco.curves.readers.source import Source
-from tco.notice import Notice
+from tco.finding import Notice
 
 FORMAT = "llama-batched-bench"
 

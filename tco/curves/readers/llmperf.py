@@ -9,7 +9,7 @@ from tco.curves.readers.bench_serving import model_name, tpot_from_means
 from tco.curves.readers.fields import Fields
 from tco.curves.readers.run import FailedRunError, NotAResultError, Run, read_each
 from tco.curves.readers.source import Source
-from tco.notice import Notice
+from tco.finding import Notice
 
 FORMAT = "llmperf"
 

@@ -15,7 +15,7 @@ from tco.curves.readers.records import CUT_SHORT
 from tco.curves.readers.run import NotAResultError, Run
 from tco.curves.readers.source import Source
 from tco.errors import InputError
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 
 FORMAT = "mlperf"
 
@@ -91,7 +91,7 @@ def _check_is_a_result(source: Source, summary: Fields, scenario: str) -> None:
     raise NotAResultError(f"{source.path}: {problem}")
 
 
-def _point(summary: Fields, scenario: str) -> tuple[Point, tuple[Notice, ...]]:
+def _point(summary: Fields, scenario: str) -> tuple[Point, tuple[Finding, ...]]:
     load = {"offline": _offline, "singlestream": _single_stream}.get(scenario, _server)(summary)
     requests_per_s, notices = load.requests_per_s or 0.0, []
     labels = {

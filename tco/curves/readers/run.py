@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from tco.curves.model import Device, Point
 from tco.errors import InputError
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 
 Record = TypeVar("Record")
 
@@ -48,7 +48,7 @@ class Run:
     source: str | None = None
     measured_on: date | None = None
     caveats: str | None = None
-    notices: tuple[Notice, ...] = ()
+    notices: tuple[Finding, ...] = ()
     """What the reader had to derive, repair or leave out. A curve shows equal notices once."""
 
 

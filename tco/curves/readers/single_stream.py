@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tco.curves.model import Point
-from tco.notice import Notice
+from tco.finding import Finding, Notice
 
 _USUAL_REPLY_TOKENS = 128
 _REACH = 1.1
@@ -30,7 +30,7 @@ class Timing:
         return self.depth + (self.prompt + self.generated) / 2
 
 
-def single_stream_points(timings: list[Timing]) -> tuple[list[Point], list[Notice]]:
+def single_stream_points(timings: list[Timing]) -> tuple[list[Point], list[Finding]]:
     """The requests that one configuration's tests describe, and what was assumed to get them."""
     prefills = [timing for timing in timings if not timing.generated]
     decodes = [timing for timing in timings if not timing.prompt]
@@ -110,7 +110,7 @@ def _whole(timing: Timing) -> Point:
     )
 
 
-def _notices(has_prefill: bool, has_decode: bool, is_stretched: bool) -> list[Notice]:
+def _notices(has_prefill: bool, has_decode: bool, is_stretched: bool) -> list[Finding]:
     notices = [
         Notice(
             "single_stream",

@@ -5,9 +5,8 @@ from itertools import accumulate
 
 import altair as alt
 
+from tco.comparison.results import CandidateResult, Comparison, Ranking
 from tco.cost.lines import CATEGORIES
-from tco.plan.results import CandidateResult, Comparison, Ranking
-from tco.plan.wording import figure, money
 from tco.report.charts.style import (
     CATEGORY_COLOURS,
     GREY,
@@ -28,6 +27,7 @@ from tco.report.charts.style import (
 )
 from tco.report.ranking_table import STATUS_WORDS, category_titles, cost_at_peak, cost_range
 from tco.text import printable
+from tco.wording import figure, money
 
 
 def unit_cost_chart(comparison: Comparison, ranking: Ranking | None = None) -> Chart | None:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import altair as alt
 
+from tco.comparison.results import Comparison, PoolResult
 from tco.curves.model import Curve, Point
-from tco.plan.results import Comparison, PoolResult
-from tco.plan.wording import figure, listed
 from tco.report.charts.style import (
     GREY,
     Chart,
@@ -26,6 +25,7 @@ from tco.report.charts.style import (
 from tco.scenario.targets import Slo
 from tco.sim.fit import Fit
 from tco.text import printable
+from tco.wording import figure, listed
 
 METRIC_NAMES = {"ttft": "TTFT", "tpot": "TPOT", "e2e": "End-to-end time"}
 _STATISTICS = ("p95", "mean", "p50", "p90", "p99")

@@ -6,8 +6,7 @@ from typing import Literal
 
 import altair as alt
 
-from tco.plan.answers import BreakEven, End, Sensitivity, Swing, Tornado, YearsPlan
-from tco.plan.wording import figure, money
+from tco.analyses.answers import BreakEven, End, Sensitivity, Swing, Tornado, YearsPlan
 from tco.report.charts.style import (
     GREY,
     INK,
@@ -28,6 +27,7 @@ from tco.report.charts.style import (
     tooltips,
 )
 from tco.text import printable
+from tco.wording import figure, money
 
 _HEADROOM = 5
 

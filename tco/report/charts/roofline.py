@@ -2,10 +2,10 @@
 
 import altair as alt
 
-from tco.plan.diagnosis.results import Diagnosis
-from tco.plan.diagnosis.roofline import PHASE_NAMES
-from tco.plan.wording import figure
+from tco.analyses.diagnosis.results import Diagnosis
+from tco.analyses.diagnosis.roofline import PHASE_NAMES
 from tco.report.charts.style import INK, Chart, colour, finished, legend, log_scale, table, tooltips
+from tco.wording import figure
 
 _SHAPES = {"decode": "circle", "loaded": "square", "prefill": "triangle-up"}
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import altair as alt
 
-from tco.plan.results import Comparison
+from tco.comparison.results import Comparison
 from tco.text import printable
 from tco.units import SECONDS_PER_DAY, SECONDS_PER_HOUR
 

@@ -6,9 +6,7 @@ import altair as alt
 import numpy as np
 
 from tco.arrays import Floats
-from tco.plan.results import CandidateResult, Comparison
-from tco.plan.usage import Timeline
-from tco.plan.wording import figure
+from tco.comparison.results import CandidateResult, Comparison
 from tco.report.charts.curves import METRIC_NAMES
 from tco.report.charts.style import (
     GREY,
@@ -23,6 +21,8 @@ from tco.report.charts.style import (
     time_axis,
     tooltips,
 )
+from tco.sizing.usage import Timeline
+from tco.wording import figure
 
 _HEIGHT = 120
 _AXIS_WIDTH = 44

@@ -7,12 +7,13 @@ import vl_convert
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from tco import wording
+from tco.analyses.answers import BreakEven, Sensitivity, YearsPlan
+from tco.analyses.diagnosis.results import Diagnosis
+from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.cost.lines import CATEGORIES
-from tco.plan import wording
-from tco.plan.answers import BreakEven, Sensitivity, YearsPlan
-from tco.plan.diagnosis.results import Diagnosis
-from tco.plan.results import CandidateResult, Comparison, PoolResult
 from tco.report import charts, findings, ranking_table
+from tco.report.sentences import sentence
 from tco.text import printable
 from tco.version import __version__
 
@@ -37,6 +38,7 @@ def html_report(
     )
     environment.filters |= {
         "svg": _svg,
+        "sentence": sentence,
         "figure": lambda value: ranking_table.NONE if value is None else wording.figure(value),
         "money": lambda value: wording.money(value, comparison.scenario.currency),
         "percent": wording.percent,

@@ -1,9 +1,9 @@
 """A comparison as an Excel workbook that finance can audit: each formula also carries its value."""
 
-from tco.plan.answers import BreakEven
-from tco.plan.planner import Planner
-from tco.plan.results import Comparison
-from tco.plan.sensitivity import sensitivity
+from tco.analyses.answers import BreakEven
+from tco.analyses.sensitivity import sensitivity
+from tco.comparison.planner import Planner
+from tco.comparison.results import Comparison
 from tco.report.workbook.assembly import write_workbook
 from tco.report.workbook.contents import Contents, simulate_volumes
 

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from tco.plan.answers import BreakEven
+from tco.analyses.answers import BreakEven
 from tco.report.charts.style import colour
+from tco.report.sentences import sentence
 from tco.report.workbook import styles
 from tco.report.workbook.book import Book, Cell, Column, Sheet
 from tco.report.workbook.contents import Contents
@@ -23,8 +24,8 @@ def write_break_even(book: Book, contents: Contents, inputs: Inputs) -> None:
     if answer is None:
         sheet.paragraph("No break-even was worked out. `tco breakeven` gives it, or says why there is none.")
         return
-    for sentence in (*answer.sentences, *(notice.message for notice in answer.notices)):
-        sheet.paragraph(sentence)
+    for text in (*answer.sentences, *map(sentence, answer.notices)):
+        sheet.paragraph(text)
     label = answer.label.capitalize()
     if answer.crossovers:
         sheet.heading("Where the winner changes")

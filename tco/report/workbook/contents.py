@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from tco.plan.answers import BreakEven, Sensitivity, YearsPlan
-from tco.plan.planner import Planner
-from tco.plan.results import Comparison
-from tco.plan.sweep.axis import MOST_REQUESTS_PER_DAY, volume_axis
-from tco.plan.years import plan_years
+from tco.analyses.answers import BreakEven, Sensitivity, YearsPlan
+from tco.analyses.sweep.axis import MOST_REQUESTS_PER_DAY, volume_axis
+from tco.analyses.years import plan_years
+from tco.comparison.planner import Planner
+from tco.comparison.results import Comparison
 from tco.report.workbook import styles
 from tco.report.workbook.styles import Style
 from tco.scenario.changes import with_changes

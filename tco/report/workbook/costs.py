@@ -6,8 +6,8 @@ The rates, at its foot, are written first: they decide which simulated fleet giv
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from tco.comparison.results import CandidateResult, PoolResult
 from tco.cost.lines import CATEGORIES, Item
-from tco.plan.results import CandidateResult, PoolResult
 from tco.report.ranking_table import STATUS_WORDS
 from tco.report.workbook import bills, styles
 from tco.report.workbook.bills import LINES, PER_SERVER, items_of

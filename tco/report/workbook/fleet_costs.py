@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tco.cost.lines import Item
-from tco.plan.usage import PoolUsage
 from tco.report.workbook import styles
 from tco.report.workbook.bills import LINES, QUANTITIES, is_reserved, items_of
 from tco.report.workbook.book import Book, Cell, Column, Sheet, span
@@ -14,6 +13,7 @@ from tco.report.workbook.inputs import Inputs, Prices
 from tco.report.workbook.simulation import Fleet, Simulation
 from tco.report.workbook.styles import NONE, or_none
 from tco.scenario.candidate import Candidate
+from tco.sizing.usage import PoolUsage
 from tco.units import HOURS_PER_MONTH
 
 Rates = Mapping[Item, Cell]

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from tco.analyses.answers import CandidateYears, PoolMonth
+from tco.comparison.results import PoolResult
 from tco.cost.cash_flow import whole_months
 from tco.cost.energy import idle_kwh
 from tco.cost.ownership import servers_for
-from tco.plan.answers import CandidateYears, PoolMonth
-from tco.plan.results import PoolResult
 from tco.report.workbook import styles
 from tco.report.workbook.bills import LINES, QUANTITIES, items_of
 from tco.report.workbook.book import Book, Cell, Column, span

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from tco.plan.results import Comparison
+from tco.comparison.results import Comparison
 from tco.report.workbook import styles
 from tco.report.workbook.styles import Style
 from tco.scenario.candidate import Candidate

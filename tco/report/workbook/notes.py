@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterable
 
-from tco.plan.years_wording import years_assumptions
+from tco.analyses.years_wording import years_assumptions
 from tco.report.findings import fleet_findings
+from tco.report.sentences import sentence
 from tco.report.workbook import styles
 from tco.report.workbook.book import Book, Column
 from tco.report.workbook.contents import Contents
@@ -37,7 +38,7 @@ def write_notes(book: Book, contents: Contents) -> None:
     run += [("Version", f"tco {__version__}"), ("Seed", str(scenario.seed)), ("Replications", scenario.replications)]
     section("The run", [*run, ("Method", comparison.method)])
     notices = (*comparison.all_notices, *(years.notices if years else ()))
-    section("Warnings", ((notice.code, notice.message) for notice in notices))
+    section("Warnings", ((notice.code, sentence(notice)) for notice in notices))
     section(
         "Input files, with their SHA-256",
         ((file.path.name, f"{os.path.normpath(file.path)}\n{file.sha256}") for file in comparison.inputs),

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tco.plan.portfolio.results import Layout, Machine, Option, Portfolio
+from tco.analyses.portfolio.results import Layout, Machine, Option, Portfolio
 from tco.report.portfolio import stated_limits
+from tco.report.sentences import sentence
 from tco.report.workbook import styles
 from tco.report.workbook.book import Book, Cell, Column, Sheet, span
 from tco.report.workbook.formula import Expr, plus, total, when
@@ -36,7 +37,7 @@ def portfolio_workbook(portfolio: Portfolio) -> bytes:
         "Limits": [f"At most {limits}."] if (limits := stated_limits(portfolio)) else [],
         "Not placed": [f"{name}: {reason}" for name, reason in portfolio.unplaced],
         "Assumptions": portfolio.assumptions,
-        "Warnings": [f"{notice.message} [{notice.code}]" for notice in portfolio.notices],
+        "Warnings": [f"{sentence(notice)} [{notice.code}]" for notice in portfolio.notices],
     }
     for heading, lines in notes.items():
         if lines:

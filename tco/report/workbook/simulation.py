@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from tco.analyses.sweep.footprint import tariffs_of
+from tco.comparison.appraisal import utilisation
+from tco.comparison.costing import PricedFleet, cheapest_fleet
+from tco.comparison.pricing import Tariff, price_pool
+from tco.comparison.results import CandidateResult, Comparison
 from tco.cost.rental import hours_above
-from tco.plan.appraisal import utilisation
-from tco.plan.costing import PricedFleet, cheapest_fleet
-from tco.plan.pricing import Tariff, price_pool
-from tco.plan.results import CandidateResult, Comparison
-from tco.plan.sweep.footprint import tariffs_of
-from tco.plan.usage import PoolUsage, Usage
 from tco.report.ranking_table import STATUS_WORDS, shown_latencies
 from tco.report.workbook import styles
 from tco.report.workbook.bills import LINES, QUANTITIES, items_of
@@ -18,6 +17,7 @@ from tco.report.workbook.contents import Contents, Volume
 from tco.report.workbook.formula import Expr, Term, index
 from tco.report.workbook.inputs import Inputs
 from tco.report.workbook.styles import NONE
+from tco.sizing.usage import PoolUsage, SimResult
 from tco.units import HOURS_PER_MONTH
 
 BEST, OPTIMISTIC, CAUTIOUS = "best", "optimistic", "cautious"
@@ -65,7 +65,7 @@ class Fleet:
     volume: Volume
     result: CandidateResult
     estimate: str
-    usage: Usage | None
+    usage: SimResult | None
     rows: tuple[Mapping[str, Cell], ...] = ()
 
     @property

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from tco.plan.wording import counted, money
 from tco.report.findings import question
 from tco.report.ranking_table import STATUS_WORDS, ranking_title
 from tco.report.workbook import styles
@@ -17,6 +16,7 @@ from tco.report.workbook.styles import BLANK, NONE, or_none
 from tco.report.workbook.summary_charts import add_cash_chart, add_cost_charts
 from tco.report.workbook.verdict import longest_verdict, verdict
 from tco.report.workbook.workings import Standings, Workings
+from tco.wording import counted, money
 
 _WARNING = {"bold": True, "indent": 1}
 _WIDTHS = (32, 15, 15, 17, 15, 15, 15, 13, 10, 9, 12, 11)

@@ -1,13 +1,14 @@
 """The Sensitivity sheet: how far each input moves the winner's cost, and where the winner changes. Values only."""
 
-from tco.plan.answers import Flip, Tornado
-from tco.plan.wording import figure
+from tco.analyses.answers import Flip, Tornado
+from tco.report.sentences import sentence
 from tco.report.workbook import styles
 from tco.report.workbook.book import Book, Column, Sheet
 from tco.report.workbook.contents import Contents
 from tco.report.workbook.inputs import Inputs
 from tco.report.workbook.native_charts import FONT, GRID, cells, new_chart, place
 from tco.report.workbook.styles import NONE
+from tco.wording import figure
 
 _NOTE = "Values, at the volume and prices as run. Each input moves alone, to the two ends of its range."
 _WIDTHS = (40, 13, 13, 13, 12, 12, 11, 11, 17, 17, 34)
@@ -27,15 +28,15 @@ def write_sensitivity(book: Book, contents: Contents, inputs: Inputs) -> None:
     for tornado in answer.tornadoes:
         _tornado(sheet, contents, tornado)
     for notice in answer.notices:
-        sheet.paragraph(notice.message, styles.QUIET)
+        sheet.paragraph(sentence(notice), styles.QUIET)
     if len(answer.tornadoes) < 2:
         sheet.worksheet.fit_to_pages(1, 1)
 
 
 def _tornado(sheet: Sheet, contents: Contents, tornado: Tornado) -> None:
     sheet.heading(f"{tornado.winner}: cost per {contents.comparison.unit}")
-    for sentence in tornado.sentences:
-        sheet.paragraph(sentence)
+    for text in tornado.sentences:
+        sheet.paragraph(text)
     change = styles.RIGHT | {"num_format": '+#,##0.0%;-#,##0.0%;"-"'}
     header = sheet.header(
         [

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tco.plan.results import Ranking
+from tco.comparison.results import Ranking
 from tco.report.ranking_table import STATUS_WORDS, ranking_title
 from tco.report.workbook import styles
 from tco.report.workbook.book import Book, Cell, Column, span

@@ -2,11 +2,11 @@
 
 import pytest
 
-from tco.plan.planner import Planner
-from tco.plan.years import plan_years
+from tco.analyses.years import plan_years
+from tco.comparison.planner import Planner
 from tco.report.workbook import Contents, simulate_volumes, write_workbook
 from tco.scenario.changes import with_changes
-from tests.plan.made_up import candidate, scenario, table, write_tables
+from tests.comparison.made_up import candidate, scenario, table, write_tables
 from tests.report.workbook.agreement import assert_agrees, assert_cash_agrees, assert_stored_values_are_right
 from tests.report.workbook.spreadsheets import Values, libreoffice, name_of, recalculated
 

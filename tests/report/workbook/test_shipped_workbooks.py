@@ -1,6 +1,6 @@
 """LibreOffice works out the workbook of every shipped scenario, and gets what the JSON says."""
 
-from tco.plan.planner import Planner
+from tco.comparison.planner import Planner
 from tco.report.workbook import Contents, simulate_volumes, write_workbook
 from tests.conftest import ROOT
 from tests.report.workbook.agreement import assert_agrees, assert_stored_values_are_right

@@ -4,7 +4,7 @@ import pytest
 
 from tco.report.workbook import Contents, simulate_volumes, write_workbook
 from tco.scenario.toml_file import scenario_from_dict
-from tests.plan.made_up import candidate, write_tables
+from tests.comparison.made_up import candidate, write_tables
 from tests.report.awkward import PLANNER
 from tests.report.workbook.agreement import assert_agrees
 from tests.report.workbook.spreadsheets import Values

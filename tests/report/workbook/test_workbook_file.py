@@ -8,7 +8,7 @@ from dataclasses import replace
 import openpyxl
 import pytest
 
-from tco.plan.breakeven import break_even
+from tco.analyses.breakeven import break_even
 from tco.report.workbook import workbook_report
 from tco.report.workbook.book import Book
 from tco.report.workbook.native_charts import cells, new_chart, place

@@ -1,0 +1,87 @@
+"""Calibration: replay each measured point under its own load, and fit a replica model until the two agree.
+
+`load` turns a point into requests and `rig` replays them. `evidence` weighs the measured figures, `shape` says what is
+fitted, `search` and `limits` find it, `agreement` judges it, and `doubt` bounds it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from tco.calibration.agreement import agreement
+from tco.calibration.cache import cached
+from tco.calibration.doubt import Doubt
+from tco.calibration.evidence import Level, is_overloaded, levels_of, measured_figures, scatter
+from tco.calibration.limits import Stated, held_tokens, plausible_places, revealed
+from tco.calibration.load import Load
+from tco.calibration.prediction import predict, replay_fully, with_figures
+from tco.calibration.search import Estimate, estimate
+from tco.curves.model import METRICS, Curve, Point
+from tco.sim.fit import Fit
+
+__all__ = ["calibrate", "is_overloaded", "predict"]
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """The slow part of a fit, which is what the cache keeps."""
+
+    estimate: Estimate
+    figures: tuple[tuple[float, ...], ...]
+    """[level, figure]"""
+    batches: tuple[float, ...]
+
+
+_OUTCOME = TypeAdapter(_Outcome)
+
+
+def calibrate(curve: Curve) -> Fit:
+    stated = Stated(curve.max_batch, curve.kv_cache_tokens, curve.token_budget)
+    rows = sorted(repr((Load.of(point), Load.of(point, 0), measured_figures(point).tolist())) for point in curve.points)
+    outcome = cached(repr((stated, rows)), _OUTCOME, lambda: _fitted(curve.points, stated))
+    found = outcome.estimate
+    levels = levels_of(curve.points, found.unstated_cv)
+    judged = agreement(levels, np.array(outcome.figures), scatter(levels))
+    row_of = {level.load: row for row, level in enumerate(levels)}
+    places = [row_of[Load.of(point, found.unstated_cv)] for point in curve.points]
+    return Fit(
+        model=found.model,
+        error=judged.error,
+        poor=judged.poor,
+        notices=judged.notices,
+        predicted=tuple(_like(point, outcome.figures[row]) for point, row in zip(curve.points, places, strict=True)),
+        batches=tuple(outcome.batches[row] for row in places),
+        inferred=revealed(levels, stated, found.limits),
+        unstated_length_cv=found.unstated_cv,
+        uncertainty=_doubt(found, levels, stated, judged.error),
+    )
+
+
+def _fitted(points: Sequence[Point], stated: Stated) -> _Outcome:
+    found = estimate(points, stated)
+    replays = [replay_fully(found.model, level.applied) for level in levels_of(points, found.unstated_cv)]
+    figures = tuple(tuple(each.figures[0].tolist()) for each in replays)
+    return _Outcome(found, figures, tuple(float(each.batches[0]) for each in replays))
+
+
+def _like(point: Point, figures: Sequence[float]) -> Point:
+    """With no mean where only a median was measured, so that `typical_ms` compares like with like."""
+    median_only = [each for each in METRICS if point.latency_ms(each, "p50") and not point.latency_ms(each, "mean")]
+    means: dict[str, Any] = {f"{metric}_mean_ms": None for metric in median_only}
+    return replace(with_figures(point, figures), **means)
+
+
+def _doubt(found: Estimate, levels: Sequence[Level], stated: Stated, error: float) -> Doubt:
+    return Doubt(
+        estimate=found,
+        error=error,
+        lengths=tuple(dict.fromkeys((level.load.input_tokens, level.load.output_tokens) for level in levels)),
+        places=plausible_places(levels, stated, found.limits),
+        places_are_stated=stated.max_batch is not None,
+        cache_is_stated=stated.kv_cache_tokens is not None,
+        step_is_measured=any(level.measured_step_s for level in levels),
+        held_tokens=round(max(held_tokens(level, found.limits.max_batch) for level in levels)),
+    )

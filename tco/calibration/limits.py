@@ -1,0 +1,192 @@
+"""How much a replica holds at once: its places, its KV cache and its token budget.
+
+What the curve states is taken as given. The rest is searched for among the values that the points suggest: where a
+queue formed while the batch stopped growing, that batch is a limit.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from tco.calibration.evidence import Level
+from tco.calibration.shape import Limits
+from tco.sim.model import DEFAULT_TOKEN_BUDGET
+
+USUAL_PLACES = 256
+"""vLLM's default."""
+UNSEEN_PLACES = 1.5
+"""The hopeful replica's places, over the most that were seen in use, when no point filled it."""
+MOST_PLACES = 16_384
+MOST_BUDGET = 131_072
+SMALLEST_CACHE_TOKENS = 16_384
+"""A limit below this is taken for a number of places: a cache so small would refuse ordinary requests."""
+WORTH = 4.0
+"""By how much a limit must lower the misfit to be believed: two standard deviations."""
+_FLAT = 0.97
+_ALIKE = 0.85
+"""Lengths or batches within this ratio count as the same."""
+_JUMP = 1.5
+_QUEUED = 1.08
+"""Requests in flight over requests being decoded, above which some may have been kept out."""
+
+
+class Stated(NamedTuple):
+    max_batch: int | None
+    kv_cache_tokens: int | None
+    token_budget: int | None
+
+
+def widest(levels: Sequence[Level], stated: Stated) -> Limits:
+    """Limits that no point reached: room for the most that was measured, and no more."""
+    places = stated.max_batch or _flattened_at(levels) or min(max(map(_most_in_flight, levels)), MOST_PLACES)
+    return Limits(places, stated.kv_cache_tokens, stated.token_budget or _budget(levels, places))
+
+
+def best_limits(levels: Sequence[Level], stated: Stated, start: Limits, misfit: Callable[[Limits], float]) -> Limits:
+    free = widest(levels, stated)
+    tried: dict[Limits, float] = {}
+
+    def best_of(choices: Iterable[Limits]) -> Limits:
+        tried.update({each: misfit(each) + unlikeliness(each, free) for each in choices if each not in tried})
+        return min(tried, key=tried.__getitem__)
+
+    def with_cache(limits: Limits, size: int | None) -> Limits:
+        """A server that ran out of memory had places to spare, which shorter requests would use."""
+        if stated.max_batch or limits.max_batch < free.max_batch:
+            return limits._replace(kv_cache_tokens=size)
+        spare = max(free.max_batch, min(4 * free.max_batch, USUAL_PLACES)) if size else free.max_batch
+        return limits._replace(kv_cache_tokens=size, max_batch=spare)
+
+    best = best_of([free, start])
+    places, caches = _places(levels, stated, free.max_batch), _caches(levels, stated)
+    for _ in range(2):
+        alone = free._replace(token_budget=best.token_budget)
+        best = best_of(each._replace(max_batch=size) for size in places for each in (best, alone))
+        best = best_of(with_cache(each, size) for size in caches for each in (best, alone))
+        if not stated.token_budget:
+            best = best_of(best._replace(token_budget=free.token_budget * times) for times in (1, 2, 4, 8))
+    return best
+
+
+def roomier(limits: Limits, free: Limits) -> list[Limits]:
+    """The next numbers of places up. Little's law misses the places that requests hold while they are prefilled."""
+    places = limits.max_batch
+    sizes = {math.ceil(places * 1.02), math.ceil(places * 1.15), 1 << places.bit_length()}
+    return [limits._replace(max_batch=size) for size in sorted(sizes) if size <= min(1.5 * places + 1, free.max_batch)]
+
+
+def revealed(levels: Sequence[Level], stated: Stated, limits: Limits) -> tuple[str, ...]:
+    """The limits that were not stated, and that some point ran into."""
+    seen = {
+        "max_batch": limits.max_batch < min(max(map(_most_in_flight, levels)), MOST_PLACES),
+        "kv_cache_tokens": limits.kv_cache_tokens is not None,
+        "token_budget": limits.token_budget != DEFAULT_TOKEN_BUDGET,
+    }
+    return tuple(name for name, value in stated._asdict().items() if value is None and seen[name])
+
+
+def plausible_places(levels: Sequence[Level], stated: Stated, limits: Limits) -> tuple[int, int]:
+    """The fewest and the most that the points allow."""
+    fewest = most = limits.max_batch
+    if stated.max_batch or "max_batch" in revealed(levels, stated, limits):
+        return fewest, most
+    if limits.kv_cache_tokens or all(level.load.pattern == "open" for level in levels):
+        fewest = min(math.ceil(max(level.batch for level in levels)), fewest)
+    was_full = any(level.is_flood or level.is_overloaded for level in levels)
+    return fewest, most if was_full else math.ceil(UNSEEN_PLACES * most)
+
+
+def _flattened_at(levels: Sequence[Level]) -> int | None:
+    """Where throughput stops growing, for a closed-loop sweep that gives no better sign of the batch."""
+    sweeps: dict[tuple[float, float], list[Level]] = defaultdict(list)
+    for level in levels:
+        if not level.hides_waiting:
+            return None
+        if level.load.pattern == "closed":
+            sweeps[round(math.log2(level.load.input_tokens)), round(math.log2(level.load.output_tokens))].append(level)
+    flat = []
+    for sweep in sweeps.values():
+        peak_rps = max(level.rate_rps for level in sweep)
+        flat.append(min(level.load.clients or 1 for level in sweep if level.rate_rps >= _FLAT * peak_rps))
+    return max(flat) if flat and max(flat) < max(level.load.clients or 0 for level in levels) else None
+
+
+def held_tokens(level: Level, places: float = math.inf) -> float:
+    """The room that its batch took in the KV cache."""
+    return min(level.batch, places) * (level.load.input_tokens + level.load.output_tokens)
+
+
+def _places(levels: Sequence[Level], stated: Stated, most: int) -> list[int]:
+    """No fewer than the largest batch that was seen."""
+    if stated.max_batch or not _hit_a_wall(levels):
+        return []
+    largest = max(level.batch for level in levels if level.measured_step_s)
+    sizes = {round(largest * times) for times in (0.97, 1, 1.03, 1.08, 1.2, 1.5, 2)}
+    sizes |= {2 ** math.ceil(math.log2(largest / 1.05))}
+    return sorted({min(size, most) for size in (*sizes, most)})
+
+
+def _caches(levels: Sequence[Level], stated: Stated) -> list[int | None]:
+    most_tokens = max(map(held_tokens, levels))
+    if stated.kv_cache_tokens or most_tokens < SMALLEST_CACHE_TOKENS or not _hit_a_wall(levels):
+        return []
+    return [None, *(round(most_tokens * times) for times in (0.97, 1.0, 1.03, 1.07, 1.15, 1.3, 1.6, 2))]
+
+
+def unlikeliness(limits: Limits, free: Limits) -> float:
+    """A number of places that is a power of two looks like a setting, and is believed more readily than a cache."""
+    is_round = limits.max_batch.bit_count() == 1
+    places = (limits.max_batch < free.max_batch) * (0.5 if is_round else 1.25)
+    cache, budget = limits.kv_cache_tokens != free.kv_cache_tokens, limits.token_budget != free.token_budget
+    return WORTH * (places + cache + 5 * budget)
+
+
+def _has_queue(level: Level) -> bool:
+    if level.load.pattern == "static" or level.measured_step_s is None:
+        return False
+    if level.hides_waiting:
+        return False
+    return level.is_overloaded or _waiting(level) > _QUEUED - 1
+
+
+def _waiting(level: Level) -> float:
+    """Requests in flight that are not being decoded, for each that is."""
+    in_flight = level.load.clients if level.load.pattern == "closed" else level.rate_rps * (level.e2e_s or 0)
+    return (in_flight or 0) / level.batch - 1
+
+
+def _hit_a_wall(levels: Sequence[Level]) -> bool:
+    """A batch stopped growing and its queue jumped. A wait that grows with the batch is prefill or a busy front end."""
+
+    def shows_it(level: Level) -> bool:
+        alike = [each for each in levels if _ALIKE < held_tokens(each, 1) / held_tokens(level, 1) < 1 / _ALIKE]
+        if any(level.batch < _ALIKE * each.batch for each in alike):
+            return False
+        usual = max((_waiting(each) for each in alike if each.batch < _ALIKE * level.batch), default=0.0)
+        return _waiting(level) > _JUMP * usual
+
+    return any(level.is_overloaded or shows_it(level) for level in levels if _has_queue(level))
+
+
+def _most_in_flight(level: Level) -> int:
+    load = level.load
+    if load.pattern in ("closed", "static"):
+        return load.clients or 1
+    if load.pattern == "all_at_once":  # the batch is full only for a part of the run
+        return min(math.ceil(level.batch * (2 if level.measured_step_s else 1)), load.clients or load.requests or 1)
+    swing = 2 * max(load.arrival_cv, 0.4) * math.sqrt(level.batch)
+    return min(math.ceil(1.05 * level.batch + swing), load.clients or MOST_PLACES)
+
+
+def _budget(levels: Sequence[Level], places: int) -> int:
+    """The usual budget, doubled until it can feed the batches that were measured."""
+    loads = [level.load for level in levels]
+    if all(load.output_tokens == 1 for load in loads):
+        needed = places * max(load.input_tokens for load in loads)
+    else:
+        served = [level for level in levels if level.load.pattern != "static" and level.batch > 2]
+        needed = max(
+            (1.1 * each.batch * each.load.input_tokens / each.load.output_tokens for each in served), default=1
+        )
+    return min(DEFAULT_TOKEN_BUDGET << max(math.ceil(math.log2(needed / DEFAULT_TOKEN_BUDGET)), 0), MOST_BUDGET)

@@ -1,0 +1,173 @@
+"""The numbers that are fitted, what is believed of them beforehand, and the replica model that they make.
+
+Every number is a logarithm, so every term stays positive. The beliefs are ratios that follow from how a transformer is
+served, never times: a CPU and a GPU share them.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from tco.arrays import Floats
+from tco.calibration.evidence import Level
+from tco.sim.model import ReplicaModel
+
+BASE, TOKEN, CONTEXT, EXPOSED, MIXED_FIXED, MIXED_SHARE, ATTENTION, DELAY, DELAY_PER_TOKEN, LAG, SLOPES = range(11)
+CEILINGS = {EXPOSED: 1.0, MIXED_SHARE: 3.0, LAG: 2.0}
+"""Values that cannot pass a ceiling. Their numbers are log-odds of the share of it."""
+LARGE_BATCH = 100
+SLOPE_DRIFT = 1.0
+"""How far the log of the cost of one more request may move from one stretch of batch sizes to the next."""
+CROWDED_SLOPE = 1.5
+"""Beyond a large batch the host's work for each request no longer hides behind the step, so each stretch is steeper."""
+
+
+class Belief(NamedTuple):
+    """A number is about `ratio` times the number `of` (or `ratio` itself), give or take a factor of e^`spread`."""
+
+    ratio: float
+    spread: float
+    of: int | None = None
+
+
+class Limits(NamedTuple):
+    max_batch: int
+    kv_cache_tokens: int | None
+    token_budget: int
+
+
+BELIEFS = {
+    # A step reads the weights once, and prefill is bound by arithmetic: the two cross at some hundreds of tokens.
+    TOKEN: Belief(1 / 200, 1.5, BASE),
+    # A token's keys and values against the weights: 8e-6 in Llama 3.1 8B, 2e-6 in its 70B, 2e-5 in Gemma 2 2B.
+    CONTEXT: Belief(1e-5, 1.2, BASE),
+    # The share of a token's arithmetic that does not hide behind the read, below that crossing.
+    EXPOSED: Belief(0.5, 1.2),
+    # A step that prefills leaves the server's fastest path (captured graphs, decode-only attention kernels).
+    MIXED_FIXED: Belief(0.05, 1.2, BASE),
+    MIXED_SHARE: Belief(1.2, 1.0),
+    # Attention's arithmetic for a pair of tokens against a token's: 4 x width x layers / (2 x parameters).
+    ATTENTION: Belief(3e-5, 0.8, TOKEN),
+    DELAY: Belief(0.1, 1.5, BASE),
+    DELAY_PER_TOKEN: Belief(0.01, 1.5, TOKEN),
+    # A server that plans a step while the last one runs answers one step late.
+    LAG: Belief(0.5, 1.3),
+}
+SLOPE_BELIEF = Belief(0.3, 1.5, TOKEN)
+PLAIN_QUEUE_BELIEFS = {
+    TOKEN: Belief(1 / 200, 2.5, BASE),
+    MIXED_FIXED: Belief(0.01, 2.5, BASE),
+    DELAY: Belief(2e-4, 3.0, BASE),
+    DELAY_PER_TOKEN: Belief(1e-4, 1.0, TOKEN),
+    LAG: Belief(0.01, 2.5),
+}
+"""With one place or one step to a request, all of its time occupies the replica unless the points show otherwise."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    batches: tuple[float, ...]
+    """Where the cost of one more request may change. The first is 1."""
+    one_step_tokens: float | None
+    """For work that ends with its first token, the length of a prompt."""
+    beliefs: tuple[Belief, ...]
+    """One for each number."""
+
+    def values(self, numbers: Floats) -> Floats:
+        values = np.exp(numbers)
+        for number, ceiling in CEILINGS.items():
+            values[number] = ceiling * expit(numbers[number])
+        return values
+
+    def slowed(self, numbers: Floats, times: float) -> Floats:
+        return np.where(np.isin(np.arange(len(numbers)), list(CEILINGS)), numbers, numbers + math.log(times))
+
+    def growth(self, numbers: Floats) -> Floats:
+        """How fast each value grows with its number."""
+        return (self.values(numbers + 1e-6) - self.values(numbers - 1e-6)) / 2e-6
+
+    def model(self, numbers: Floats, limits: Limits) -> ReplicaModel:
+        values = self.values(numbers).tolist()
+        base_s, token_s = values[BASE], values[TOKEN]
+        added_s = np.append(0, np.cumsum(np.diff(self.batches) * values[SLOPES:])).tolist()
+        shared = {"delay_s": values[DELAY], "delay_per_token_s": values[DELAY_PER_TOKEN], **limits._asdict()}
+        if self.one_step_tokens:
+            counts = [batch * self.one_step_tokens for batch in self.batches]
+            first_s = token_s * self.one_step_tokens
+            tokens_s = ((0.0, 0.0), *((count, first_s + each) for count, each in zip(counts, added_s, strict=True)))
+            attention_s = values[ATTENTION] if self.one_step_tokens > 1 else 0.0
+            return ReplicaModel(decode_s=((0.0, base_s),), tokens_s=tokens_s, attention_s=attention_s, **shared)
+        crossing = base_s / token_s
+        hidden_s = base_s * values[EXPOSED]
+        share = values[MIXED_SHARE]
+        return ReplicaModel(
+            decode_s=tuple((batch, base_s + each) for batch, each in zip(self.batches, added_s, strict=True)),
+            tokens_s=((0.0, 0.0), (crossing, hidden_s), (2 * crossing, hidden_s + base_s)),
+            context_s=values[CONTEXT],
+            mixed_s=tuple(
+                (batch, values[MIXED_FIXED] + share * each) for batch, each in zip(self.batches, added_s, strict=True)
+            ),
+            mixed_context_s=share * values[CONTEXT],
+            attention_s=values[ATTENTION],
+            lag_steps=values[LAG],
+            **shared,
+        )
+
+    def surprise(self, numbers: Floats) -> Floats:
+        """How far the numbers are from each belief, in standard deviations."""
+        return self.weights @ (numbers - self.believed)
+
+    @cached_property
+    def weights(self) -> Floats:
+        weights = np.eye(len(self.beliefs))
+        for number, belief in enumerate(self.beliefs):
+            if belief.of is not None:
+                weights[number, belief.of] = -1
+            weights[number] /= belief.spread
+        return weights
+
+    @cached_property
+    def believed(self) -> Floats:
+        numbers: list[float] = []
+        for number, (ratio, _, of) in enumerate(self.beliefs):
+            own = logit(ratio / CEILINGS[number]) if number in CEILINGS else math.log(ratio)
+            numbers.append(own + (0 if of is None else numbers[of]))
+        return np.array(numbers)
+
+    @property
+    def extremes(self) -> tuple[Floats, Floats]:
+        """Far beyond any real server. They keep a search on nonsense within floating point."""
+        return self.believed - 14, self.believed + 14
+
+
+def shape_for(levels: Sequence[Level], top_batch: int) -> Shape:
+    reached = max(min(top_batch, math.ceil(max(level.load.clients or 1.3 * level.batch for level in levels))), 2)
+    batches = np.unique(np.rint(np.geomspace(1, reached, min(math.ceil(math.log(reached, 2.5)), 6) + 1)))
+    if top_batch > 1.5 * reached:  # a stretch that only the beliefs hold, so that it widens the range
+        batches = np.append(batches, top_batch)
+    is_one_step = all(level.load.output_tokens == 1 for level in levels)
+    prompt = float(np.median([level.load.input_tokens for level in levels]))
+    beliefs = {BASE: Belief(rough_step_s(levels), 0.6), **BELIEFS, SLOPES: SLOPE_BELIEF}
+    if (lightest := min(level.batch for level in levels)) > LARGE_BATCH:  # probably many devices, each with a share
+        for number in (TOKEN, CONTEXT):
+            beliefs[number] = beliefs[number]._replace(ratio=beliefs[number].ratio * LARGE_BATCH / lightest)
+    if is_one_step or top_batch == 1:
+        beliefs |= PLAIN_QUEUE_BELIEFS
+    if is_one_step:
+        beliefs |= {TOKEN: Belief(0.5 / prompt / lightest, 2.0, BASE), SLOPES: Belief(prompt, 1.0, TOKEN)}
+    count = SLOPES + len(batches) - 1
+    for number, batch in enumerate(batches[2:], SLOPES + 1):
+        is_crowded = lightest <= LARGE_BATCH < batch and not is_one_step
+        beliefs[number] = Belief(CROWDED_SLOPE if is_crowded else 1.0, SLOPE_DRIFT, number - 1)
+    ordered = tuple(beliefs[number] for number in range(count))
+    return Shape(tuple(batches.tolist()), prompt if is_one_step else None, ordered)
+
+
+def rough_step_s(levels: Sequence[Level]) -> float:
+    """About how long a step takes with one request in it."""
+    return min(level.step_s / min(1 + level.batch / LARGE_BATCH, 2) for level in levels)

@@ -1,0 +1,1 @@
+"""What ships with tco: the device table."""

@@ -1,0 +1,1 @@
+"""From a scenario to its ranking: resolve, size, price, gate and rank."""

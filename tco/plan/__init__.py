@@ -1,1 +1,0 @@
-"""Sizing, comparison and the questions that follow."""

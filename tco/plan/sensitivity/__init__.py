@@ -1,5 +1,0 @@
-"""Which assumption would change the winner: a tornado, the values that flip it, and each candidate's chance."""
-
-from tco.plan.sensitivity.tornado import sensitivity
-
-__all__ = ["sensitivity"]

@@ -1,0 +1,38 @@
+"""Findings in words.
+
+Each module here holds the wording of one area. A function is named after a finding's code, and takes the finding's
+values as its arguments. It is marked `@warning` when docs/warnings.md lists it, and otherwise `@words`.
+"""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from typing import TypeVar
+
+from tco.finding import Finding, Notice
+
+Wording = TypeVar("Wording", bound=Callable[..., str])
+WORDINGS: dict[str, Callable[..., str]] = {}
+WARNINGS: set[str] = set()
+
+
+def words(wording: Wording) -> Wording:
+    assert wording.__name__ not in WORDINGS, f"{wording.__name__} is worded twice"
+    WORDINGS[wording.__name__] = wording
+    return wording
+
+
+def warning(wording: Wording) -> Wording:
+    WARNINGS.add(wording.__name__)
+    return words(wording)
+
+
+def sentence(finding: Finding) -> str:
+    text = finding.values["message"] if isinstance(finding, Notice) else WORDINGS[finding.code](**finding.values)
+    names = f"{', '.join(finding.names)}: " if finding.names else ""
+    pool = f"pool {finding.pool}: " if finding.pool else ""
+    return names + (pool + text).removeprefix(names)
+
+
+for _area in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_area.name}")

@@ -1,0 +1,89 @@
+"""Flip values and chances that follow from the prices alone, and what is simulated to find them."""
+
+import pytest
+from pytest import approx
+
+from tco.analyses.sensitivity import sensitivity
+from tco.errors import InputError
+from tco.scenario.changes import with_changes
+from tests.comparison.made_up import candidate
+
+TRAFFIC = {"rate_rps": 2, "duration_s": 300}
+RENTED = candidate("rented", rent={"hourly": 2})
+OWNED = candidate("owned", own={"price": 109_500, "life_years": 5}, power={"idle_w": 1000, "loaded_w": 1000})
+"""2.50 an hour, and 0.10 for its electricity."""
+SITE = {"electricity_per_kwh": 0.10}
+API = {"name": "api", "api": {"input_per_m": 1, "output_per_m": 1}}
+
+
+@pytest.fixture(scope="module")
+def comparison(compare):
+    return compare(RENTED, OWNED, traffic=TRAFFIC, site=SITE)
+
+
+@pytest.fixture(scope="module")
+def swings(planner, comparison):
+    return {swing.key: swing for swing in sensitivity(planner, comparison).tornadoes[0].swings}
+
+
+def test_the_tornado_covers_prices_traffic_bursts_lengths_life_electricity_and_the_slo(swings):
+    assert set(swings) == {
+        *("candidate.rented.rent.hourly", "candidate.owned.own.price", "candidate.owned.own.life_years"),
+        *("site.electricity_per_kwh", "traffic.requests_per_day", "traffic.burstiness.sigma"),
+        *("traffic.input_tokens", "traffic.output_tokens", "slo.ttft_ms", "slo.tpot_ms"),
+    }
+    assert next(iter(swings)) == "traffic.requests_per_day"
+
+
+def test_prices_flip_the_winner_where_the_hourly_costs_meet(swings):
+    assert swings["candidate.rented.rent.hourly"].flip_above.value == approx(2.6)
+    assert swings["candidate.rented.rent.hourly"].flip_below is None
+    assert swings["candidate.owned.own.price"].flip_below.value == approx(1.9 * 5 * 8760)
+    assert swings["candidate.owned.own.life_years"].flip_above.value == approx(109_500 / 1.9 / 8760)
+    assert swings["candidate.owned.own.price"].flip_below.winner == "owned"
+    assert swings["site.electricity_per_kwh"].flip_below is None
+
+
+def test_an_end_of_a_bar_is_what_compare_gives_there(planner, comparison, swings):
+    for key in ("traffic.output_tokens", "traffic.requests_per_day", "candidate.owned.own.life_years"):
+        direct = planner.compare(with_changes(comparison.stated, {key: swings[key].high.value}), "quick")
+        costs = {each.name: each.unit_cost.value for each in direct.candidates}
+        assert swings[key].high.unit_costs == approx(costs, rel=0.01)
+
+
+def test_the_chance_is_the_share_of_the_range_past_the_flip_and_prices_simulate_nothing(planner, compare, swings):
+    before = len(planner.simulated)
+    ranged = compare(RENTED, OWNED, traffic=TRAFFIC, site=SITE, ranges={"candidate.rented.rent.hourly": [2, 4]})
+    assert sensitivity(planner, ranged).tornadoes[0].chances == approx({"rented": 0.3, "owned": 0.7}, abs=0.002)
+    assert len(planner.simulated) == before
+
+
+def test_ranges_of_traffic_and_price_are_drawn_together(planner, compare):
+    """The API costs 0.9 an hour for each request a second: it wins below the line rent = 0.9 x rate."""
+    ranges = {"traffic.rate_rps": [1, 3], "candidate.rented.rent.hourly": [0.9, 2.7]}
+    (tornado,) = sensitivity(planner, compare(RENTED, API, traffic=TRAFFIC, ranges=ranges)).tornadoes
+    assert tornado.chances == approx({"rented": 0.5, "api": 0.5}, abs=0.04)
+    volume = next(swing for swing in tornado.swings if swing.key == "traffic.rate_rps")
+    assert (volume.flip_above.value, volume.flip_above.winner) == (approx(2 / 0.9, rel=0.01), "rented")
+
+
+def test_a_limit_that_nothing_meets_has_its_own_share(planner, compare):
+    """One request alone takes 20.5 ms a token."""
+    ranged = compare(RENTED, traffic={"rate_rps": 0.05}, ranges={"slo.tpot_ms": [10, 50]})
+    (tornado,) = sensitivity(planner, ranged).tornadoes
+    assert tornado.chance_of_none == approx(10.5 / 40, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("ranges", "message"),
+    [
+        ({"candidate.rented.rent.hourli": [1, 2]}, "Did you mean candidate.rented.rent.hourly"),
+        ({"seed": [1, 2]}, "seed is not an input that can be varied"),
+        ({"slo.tpot_ms": [80, 40]}, "low value first"),
+        ({"candidate.rented.rent.hourly": [-1, 2]}, "hourly"),
+        ({"traffic.rate_rps": [1, 2], "traffic.requests_per_day": [1, 2]}, "two ranges"),
+    ],
+)
+def test_a_bad_range_is_refused_by_name(planner, compare, ranges, message):
+    with pytest.raises(InputError, match=message):
+        sensitivity(planner, compare(RENTED, traffic=TRAFFIC, ranges=ranges))
