@@ -7,6 +7,7 @@ from tco.analyses.baseline import Changes
 from tco.comparison.results import Comparison
 from tco.finding import Finding
 from tco.report.document import Document, comparison_document, json_ready
+from tco.report.sentences import warning_documents
 from tco.units import SECONDS_PER_DAY
 from tco.version import __version__
 
@@ -64,7 +65,7 @@ def years_document(plan: YearsPlan) -> Document:
         **plan.finance.model_dump(),
         "sentences": plan.sentences,
         "candidates": [_years(candidate) for candidate in plan.candidates],
-        "warnings": [asdict(notice) for notice in plan.notices],
+        "warnings": warning_documents(plan.notices),
     }
     return json_ready(document)
 
@@ -85,7 +86,7 @@ def _whole(comparison: Comparison, body: Document, notices: tuple[Finding, ...])
         **body,
         "caveats": comparison.caveats,
         "assumptions": [asdict(assumption) for assumption in comparison.assumptions],
-        "warnings": [asdict(notice) for notice in (*notices, *comparison.all_notices)],
+        "warnings": warning_documents((*notices, *comparison.all_notices)),
     }
     return json_ready(document)
 

@@ -10,6 +10,7 @@ from tco.comparison.results import Comparison, named_notices
 from tco.finding import Finding
 from tco.report.document import Document
 from tco.report.findings import question
+from tco.report.sentences import warning_documents
 from tco.report.terminal_parts import bullets, plain, section, warnings
 from tco.wording import money
 
@@ -27,14 +28,15 @@ def diagnosis_document(diagnoses: Sequence[Diagnosis], comparison: Comparison) -
         "schema": 1,
         "currency": comparison.scenario.currency,
         "unit": comparison.unit,
-        "warnings": [asdict(notice) for notice in diagnosis_notices(diagnoses, comparison)],
+        "warnings": warning_documents(diagnosis_notices(diagnoses, comparison)),
         "candidates": [_candidate(each) for each in diagnoses],
     }
 
 
 def _candidate(diagnosis: Diagnosis) -> Document:
     document = asdict(diagnosis)
-    document["warnings"] = document.pop("notices")
+    del document["notices"]
+    document["warnings"] = warning_documents(diagnosis.notices)
     document["pipeline"]["stages_ms"] = dict(diagnosis.pipeline.stages_ms)
     del document["colour"]
     return document | {"decode_floor_ms": diagnosis.specification.floor_ms}

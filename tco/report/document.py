@@ -1,7 +1,7 @@
 """A comparison as JSON. Its keys are a public contract: each is always present, and null where it has no value."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -11,7 +11,7 @@ from tco.analyses.inspection import CurveInspection, Inspection
 from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.cost.lines import CATEGORIES, Bill
 from tco.curves.table_writing import point_columns
-from tco.finding import Finding
+from tco.report.sentences import warning_documents
 from tco.scenario.changes import stated
 from tco.sizing.usage import Latency
 from tco.version import __version__
@@ -40,7 +40,7 @@ def comparison_document(comparison: Comparison) -> Document:
         "rankings": [asdict(ranking) for ranking in comparison.rankings],
         "other_volumes": [asdict(volume) for volume in comparison.other_volumes],
         "assumptions": [asdict(assumption) for assumption in comparison.assumptions],
-        "warnings": _warnings(comparison.all_notices),
+        "warnings": warning_documents(comparison.all_notices),
         "candidates": [_candidate(result) for result in comparison.candidates],
         "scenario": stated(scenario),
         "inputs": [asdict(file) for file in comparison.inputs],
@@ -52,7 +52,7 @@ def inspection_document(inspection: Inspection) -> Document:
     document = {
         "schema": 1,
         "curves": [_curve(each) for each in inspection.curves],
-        "warnings": _warnings(inspection.notices),
+        "warnings": warning_documents(inspection.notices),
     }
     return json_ready(document)
 
@@ -125,7 +125,7 @@ def _candidate(result: CandidateResult) -> Document:
         "outage": _optional(sizing.outage),
         "spare_monthly_cost": result.spare_cost,
         "recoveries": [asdict(recovery) for recovery in sizing.recoveries],
-        "warnings": _warnings(result.notices),
+        "warnings": warning_documents(result.notices),
     }
 
 
@@ -162,7 +162,7 @@ def _curve(inspected: CurveInspection) -> Document:
         "capacity_slo": inspected.slo.model_dump(),
         "capacity_lengths": inspected.lengths
         and dict(zip(("input_tokens", "output_tokens"), inspected.lengths, strict=True)),
-        "warnings": _warnings(inspected.notices),
+        "warnings": warning_documents(inspected.notices),
     }
 
 
@@ -176,7 +176,3 @@ def _latency(latency: Latency | None) -> Document:
 
 def _optional(value: Any) -> Document | None:
     return None if value is None else asdict(value)
-
-
-def _warnings(notices: Iterable[Finding]) -> list[Document]:
-    return [asdict(notice) for notice in notices]

@@ -9,7 +9,7 @@ from rich.text import Text
 from tco.analyses.portfolio.results import Layout, Placement, Portfolio
 from tco.finding import Finding, Notice
 from tco.report.document import Document
-from tco.report.sentences import sentence
+from tco.report.sentences import sentence, warning_documents
 from tco.report.terminal_parts import NONE, bullets, figures_table, number, plain, section, warnings
 from tco.wording import figure, listed, percent
 
@@ -31,7 +31,7 @@ def portfolio_document(portfolio: Portfolio) -> Document:
         "all_gpu": all_gpu and _layout(all_gpu),
         "unplaced": [{"name": name, "reason": reason} for name, reason in portfolio.unplaced],
         "assumptions": portfolio.assumptions,
-        "warnings": [asdict(notice) for notice in portfolio.notices],
+        "warnings": warning_documents(portfolio.notices),
     }
 
 

@@ -10,6 +10,7 @@ from tco.analyses.validation import Check, Validation
 from tco.calibration.load import Load
 from tco.curves.table_writing import point_columns
 from tco.report.document import Document, json_ready
+from tco.report.sentences import warning_documents
 from tco.report.terminal_parts import NONE, figures_table, lengths_of, number, plain, section, warnings
 from tco.wording import counted, listed, percent
 
@@ -30,7 +31,7 @@ def validation_document(validation: Validation) -> Document:
             "points": points,
             "errors": {column: asdict(error) for column, error in validation.errors.items()},
             "fits": {name: fit.summary() for name, fit in validation.fits.items()},
-            "warnings": [asdict(notice) for notice in validation.notices],
+            "warnings": warning_documents(validation.notices),
         }
     )
 

@@ -1,7 +1,6 @@
 """`tco measure`: benchmark a running server, or replay a trace against it."""
 
 import math
-from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +10,7 @@ from typer import Option
 
 from tco.cli.console import JsonFlag, print_json, warn
 from tco.errors import InputError
+from tco.report.sentences import warning_documents
 from tco.text import printable
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def _sweep(endpoint: "Endpoint", settings: "Settings", as_json: bool) -> None:
                 "resumed_points": result.resumed_points,
                 **{key: getattr(curve, key) for key in CURVE_KEYS},
                 "points": [point_columns(point) for point in curve.points],
-                "warnings": [asdict(notice) for notice in result.notices],
+                "warnings": warning_documents(result.notices),
             }
         )
         return
@@ -147,7 +147,7 @@ def _replay(
         write_atomically(out, result.requests_csv().encode())
     warn(result.notices)
     if as_json:
-        print_json({"schema": 1, **result.document(), "warnings": [asdict(notice) for notice in result.notices]})
+        print_json({"schema": 1, **result.document(), "warnings": warning_documents(result.notices)})
     else:
         print_replay(result.document())
     if not result.complete:

@@ -111,7 +111,7 @@ def _whole(timing: Timing) -> Point:
 
 
 def _notices(has_prefill: bool, has_decode: bool, is_stretched: bool) -> list[Finding]:
-    notices = [
+    notices: list[Finding] = [
         Notice(
             "single_stream",
             "llama-bench times one stream, without tokenising or sampling, and its prompt and generation tests were "

@@ -6,7 +6,7 @@ values as its arguments. It is marked `@warning` when docs/warnings.md lists it,
 
 import importlib
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from tco.finding import Finding, Notice
@@ -32,6 +32,11 @@ def sentence(finding: Finding) -> str:
     names = f"{', '.join(finding.names)}: " if finding.names else ""
     pool = f"pool {finding.pool}: " if finding.pool else ""
     return names + (pool + text).removeprefix(names)
+
+
+def warning_documents(findings: Iterable[Finding]) -> list[dict[str, str]]:
+    """As the JSON has them."""
+    return [{"code": finding.code, "message": sentence(finding)} for finding in findings]
 
 
 for _area in pkgutil.iter_modules(__path__):
