@@ -1,14 +1,27 @@
-"""Results kept in memory, so that asking again costs nothing."""
+"""Results that are kept so that asking again costs nothing: in memory, or on disk between runs.
 
+A key names every input of its result, by value. A cache only saves time: a file that is damaged is made again, and a
+folder that cannot be written is done without.
+"""
+
+import contextlib
+import hashlib
+import os
+import tempfile
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from pathlib import Path
 from typing import Generic, TypeVar
+
+import platformdirs
+from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 Value = TypeVar("Value")
 
 
-class Memo(Generic[Value]):
+class Cache(Generic[Value]):
     """The `size` values that were used last. Threads may share it."""
 
     def __init__(self, size: int) -> None:
@@ -29,6 +42,37 @@ class Memo(Generic[Value]):
                 self._values.popitem(last=False)
         return value
 
-    def recall(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def recall(self, key: Hashable, make: Callable[[], Value]) -> Value:
         known = self.get(key)
-        return self.put(key, compute()) if known is None else known
+        return self.put(key, make()) if known is None else known
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("TCO_CACHE_DIR") or platformdirs.user_cache_path("tco")).expanduser()
+
+
+def cached(kind: str, key: object, form: TypeAdapter[Value], make: Callable[[], Value]) -> Value:
+    """On disk. `key` is anything that pydantic writes as JSON, and includes the version of the code behind `make`."""
+    path = cache_folder() / f"{kind}-{_digest(to_json(key)).decode()}.json"
+    with contextlib.suppress(OSError, ValueError):
+        checksum, _, body = path.read_bytes().removeprefix(b'["').partition(b'",')
+        if checksum == _digest(body[:-1]):
+            return form.validate_json(body[:-1])
+    value = make()
+    body = form.dump_json(value)
+    with contextlib.suppress(OSError):
+        _write(path, b'["%s",%s]' % (_digest(body), body))
+    return value
+
+
+def _write(path: Path, content: bytes) -> None:
+    """Whole or not at all, since another process may be reading it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        draft = Path(scratch) / path.name
+        draft.write_bytes(content)
+        draft.replace(path)
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest()[:32].encode()

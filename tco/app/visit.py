@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tco.analyses.baseline import Baseline
-from tco.cache import Memo
+from tco.cache import Cache
 from tco.comparison.bundle import copied
 from tco.comparison.planner import Planner
 from tco.comparison.results import Comparison
@@ -48,7 +48,7 @@ class Visit:
         self.openings = 0
         self._numbers = count(1)
         self._room_bytes = MAX_KEPT_BYTES
-        self._answers: Memo[Any] = Memo(16)
+        self._answers: Cache[Any] = Cache(16)
         self.open(paths, is_example)
 
     def open(self, paths: Sequence[Path], is_example: bool = False) -> None:

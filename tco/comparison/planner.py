@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tco.cache import Memo
+from tco.cache import Cache
 from tco.calibration import calibrate
 from tco.comparison import gate
 from tco.comparison.appraisal import Appraiser
@@ -15,28 +16,25 @@ from tco.comparison.assumptions import assumptions
 from tco.comparison.batch_cap import capped
 from tco.comparison.payback import paybacks
 from tco.comparison.ranking import rank, unnamed_models, why_lost
-from tco.comparison.results import Comparison, OtherVolume
+from tco.comparison.results import CandidateResult, Comparison, OtherVolume
 from tco.comparison.sources import Sources, scenario_file
 from tco.comparison.study import (
     DEFAULT_REQUESTS_PER_DAY,
-    ScenarioError,
     Study,
-    in_scenario,
     naming,
     resolve,
     scenario_of_curves,
     states_volume,
 )
+from tco.comparison.tasks import demand_key, demand_of, require_stated_fleets, sizing_task, task_key
 from tco.comparison.verdict import Judge, other_volumes_sentence
 from tco.curves.audit import audit_across
 from tco.curves.model import Curve
-from tco.scenario.candidate import Candidate
 from tco.scenario.model import Scenario
-from tco.scenario.targets import Slo
 from tco.scenario.toml_file import load_scenario
 from tco.sim.fit import Fit
 from tco.sizing.pooling import Sized, sized
-from tco.sizing.task import Method, Pool, SizingTask
+from tco.sizing.task import Method
 from tco.traffic.demand import Demand
 
 Item = TypeVar("Item")
@@ -66,9 +64,9 @@ class Planner:
         self.progress = progress
         self.sources = Sources(confine_to)
         self.mapper = mapper
-        self._demands: Memo[Demand] = Memo(64)
-        self._fits: Memo[Fit] = Memo(128)
-        self._sizings: Memo[Sized] = Memo(512)
+        self._demands: Cache[Demand] = Cache(64)
+        self._fits: Cache[Fit] = Cache(128)
+        self._sizings: Cache[Sized] = Cache(512)
 
     def scenario_for(self, paths: Sequence[Path]) -> Scenario:
         """The scenario in one TOML file, or one with a candidate for each curve in some measurements."""
@@ -83,20 +81,27 @@ class Planner:
                 comparison = self._with_other_volumes(comparison)
         return replace(comparison, inputs=(self.sources.hashed(source), *comparison.inputs)) if source else comparison
 
+    def fleets(self, scenarios: Sequence[Scenario], method: Method = "quick") -> list[dict[str, CandidateResult]]:
+        """Each scenario's candidates by name: sized, priced and gated."""
+        return [{each.name: each for each in one.candidates} for one in self.compare_many(scenarios, method)]
+
     def compare_many(self, scenarios: Sequence[Scenario], method: Method = "sampled") -> list[Comparison]:
         """All their fits, then all their sizings, go to the mapper together."""
         studies = [resolve(scenario, self.sources) for scenario in scenarios]
         bars = [gate.bar_of(study.scenario.quality, study.subjects) for study in studies]
-        demands = [self._demand(study) for study in studies]
+        demands = [self._demands.recall(demand_key(study), partial(demand_of, study)) for study in studies]
         for study in studies if method == "stated" else ():
-            _require_stated_fleets(study)
+            require_stated_fleets(study)
         fits = self.fits([curve for study in studies for curve in study.curves])
         appraisers = [
             Appraiser(study=study, demand=demand, bar=bar, fits=dict(_as_deployed(study, fits)))
             for study, demand, bar in zip(studies, demands, bars, strict=True)
         ]
-        tasks = [[_task(each, candidate, method) for candidate in each.study.ranked] for each in appraisers]
-        keys = [[task.key for task in row] for row in tasks]
+        tasks = [
+            [sizing_task(each.study, candidate, each.demand, each.fits, method) for candidate in each.study.ranked]
+            for each in appraisers
+        ]
+        keys = [[task_key(task) for task in row] for row in tasks]
         by_key = {key: task for row in zip(keys, tasks, strict=True) for key, task in zip(*row, strict=True)}
         sizings = self._run("Simulating", sized, by_key, self._sizings)
         return [
@@ -111,7 +116,7 @@ class Planner:
         return {curve: fits[twin] for curve, twin in unnamed.items()}
 
     def _run(
-        self, stage: str, function: Callable[[Item], Result], items: Mapping[Any, Item], memo: Memo[Result]
+        self, stage: str, function: Callable[[Item], Result], items: Mapping[Any, Item], memo: Cache[Result]
     ) -> dict[Hashable, Result]:
         results = {key: known for key in items if (known := memo.get(key)) is not None}
         if missing := [key for key in items if key not in results]:
@@ -125,14 +130,6 @@ class Planner:
     def _report(self, stage: str, done: int, total: int) -> None:
         if self.progress:
             self.progress(stage, done, total)
-
-    def _demand(self, study: Study) -> Demand:
-        scenario = study.scenario
-        inputs = (scenario.traffic, scenario.seed, scenario.replications, study.log, scenario.job)
-        demand = self._demands.recall(repr(inputs), lambda: Demand(*inputs))
-        with in_scenario():
-            _ = demand.base  # Refuses a period without traffic, before anything is fitted.
-        return demand
 
     def _with_other_volumes(self, comparison: Comparison) -> Comparison:
         stated = comparison.stated
@@ -153,42 +150,6 @@ def _as_deployed(study: Study, fits: Mapping[Curve, Fit]) -> Iterator[tuple[str,
         if curve := subject.curve:
             cap = subject.candidate.max_batch
             yield name, capped(fits[curve], cap) if cap and cap != curve.max_batch else fits[curve]
-
-
-def _require_stated_fleets(study: Study) -> None:
-    for candidate in study.scenario.candidates:
-        if candidate.measurements and not candidate.fleet.stated("replicas", "autoscale"):
-            raise ScenarioError(
-                f"candidate {candidate.name!r} has no fleet to run. Add fleet = {{ replicas = N }}, or use "
-                "`tco compare` to have it sized."
-            )
-
-
-def _task(appraiser: Appraiser, candidate: Candidate, method: Method) -> SizingTask:
-    """A lone pool has no name, so that candidates that differ only in their prices are simulated once."""
-    scenario = appraiser.study.scenario
-    pools = tuple(_pool(subject.candidate, appraiser.fits) for subject in appraiser.study.pools_of(candidate))
-    return SizingTask(
-        demand=appraiser.demand,
-        slo=Slo() if scenario.job else scenario.slo,
-        client=scenario.client,
-        pools=pools if candidate.hybrid else (replace(pools[0], name=""),),
-        split_input_tokens=candidate.hybrid.split_input_tokens if candidate.hybrid else None,
-        method=method,
-        cautious=scenario.cautious and method != "stated",
-    )
-
-
-def _pool(candidate: Candidate, fits: Mapping[str, Fit]) -> Pool:
-    pool = Pool(
-        name=candidate.name, fit=fits.get(candidate.name), fleet=candidate.fleet, max_context=candidate.max_context
-    )
-    if own := candidate.own:
-        slots = None if own.servers_available is None else own.servers_available * own.replicas_per_server
-        return replace(pool, replicas_per_server=own.replicas_per_server, max_replicas=slots)
-    if (rent := candidate.rent) and rent.preemptions_per_hour:
-        return replace(pool, preemptions_per_hour=rent.preemptions_per_hour, replacement_s=rent.replacement_s)
-    return replace(pool, assumed_attainment=candidate.api.attainment) if candidate.api else pool
 
 
 def _comparison(appraiser: Appraiser, sizings: Sequence[Sized], method: Method) -> Comparison:

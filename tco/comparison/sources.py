@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
-from tco.cache import Memo
+from tco.cache import Cache
 from tco.comparison.results import InputFile
 from tco.curves.model import Curve, PowerScope, Reading, Score
 from tco.curves.power import with_power_log
@@ -33,11 +33,11 @@ class Sources:
 
     def __init__(self, confine_to: Path | None = None) -> None:
         self._confine_to = confine_to
-        self._readings: Memo[Reading] = Memo(128)
-        self._scores: Memo[Score] = Memo(128)
-        self._powered: Memo[Curve] = Memo(128)
-        self._logs: Memo[Trace | RateSeries] = Memo(2)
-        self._digests: Memo[str] = Memo(4096)
+        self._readings: Cache[Reading] = Cache(128)
+        self._scores: Cache[Score] = Cache(128)
+        self._powered: Cache[Curve] = Cache(128)
+        self._logs: Cache[Trace | RateSeries] = Cache(2)
+        self._digests: Cache[str] = Cache(4096)
 
     def curves(self, paths: Sequence[Path]) -> Reading:
         key = tuple(self._stamp(path) for path in paths)

@@ -1,0 +1,68 @@
+"""From a study to the simulator's terms: its traffic, and one sizing task for each candidate. No price enters."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+
+from tco.comparison.study import ScenarioError, Study, in_scenario
+from tco.scenario.candidate import Candidate
+from tco.scenario.targets import Slo
+from tco.sim.fit import Fit
+from tco.sizing.task import Method, Pool, SizingTask
+from tco.traffic.demand import Demand
+
+
+def demand_key(study: Study) -> Hashable:
+    """All that `demand_of` reads."""
+    scenario = study.scenario
+    return scenario.traffic, scenario.seed, scenario.replications, study.log, scenario.job
+
+
+def demand_of(study: Study) -> Demand:
+    scenario = study.scenario
+    demand = Demand(scenario.traffic, scenario.seed, scenario.replications, study.log, scenario.job)
+    with in_scenario():
+        _ = demand.base  # Refuses a period without traffic, before anything is fitted.
+    return demand
+
+
+def require_stated_fleets(study: Study) -> None:
+    for candidate in study.scenario.candidates:
+        if candidate.measurements and not candidate.fleet.stated("replicas", "autoscale"):
+            raise ScenarioError(
+                f"candidate {candidate.name!r} has no fleet to run. Add fleet = {{ replicas = N }}, or use "
+                "`tco compare` to have it sized."
+            )
+
+
+def sizing_task(
+    study: Study, candidate: Candidate, demand: Demand, fits: Mapping[str, Fit], method: Method
+) -> SizingTask:
+    """A lone pool has no name, so that candidates that differ only in their prices are simulated once."""
+    scenario, hybrid = study.scenario, candidate.hybrid
+    pools = tuple(_pool(scenario.named(name), fits) for name in (hybrid.pools if hybrid else [candidate.name]))
+    return SizingTask(
+        demand=demand,
+        slo=Slo() if scenario.job else scenario.slo,
+        client=scenario.client,
+        pools=pools if hybrid else (replace(pools[0], name=""),),
+        split_input_tokens=hybrid.split_input_tokens if hybrid else None,
+        method=method,
+        cautious=scenario.cautious and method != "stated",
+    )
+
+
+def task_key(task: SizingTask) -> Hashable:
+    """Tasks with equal keys are simulated once."""
+    return task.key
+
+
+def _pool(candidate: Candidate, fits: Mapping[str, Fit]) -> Pool:
+    pool = Pool(
+        name=candidate.name, fit=fits.get(candidate.name), fleet=candidate.fleet, max_context=candidate.max_context
+    )
+    if own := candidate.own:
+        slots = None if own.servers_available is None else own.servers_available * own.replicas_per_server
+        return replace(pool, replicas_per_server=own.replicas_per_server, max_replicas=slots)
+    if (rent := candidate.rent) and rent.preemptions_per_hour:
+        return replace(pool, preemptions_per_hour=rent.preemptions_per_hour, replacement_s=rent.replacement_s)
+    return replace(pool, assumed_attainment=candidate.api.attainment) if candidate.api else pool
