@@ -25,20 +25,32 @@ _SHOULD_BE = {
 }
 
 
+class Mistake(InputError):
+    """With what a front end needs to word it for a box of its own, which shows neither the file nor the key."""
+
+    def __init__(self, message: str, steps: tuple[str | int, ...] = (), kind: str = "", bound: Any = None) -> None:
+        super().__init__(message)
+        self.steps = steps
+        """The way to the key, or to the table whose keys contradict each other."""
+        self.kind = kind
+        """Pydantic's name for the fault, such as `less_than_equal`. A table's own rule gives `value_error`."""
+        self.bound = bound
+
+
 def validated(model: type[Model], data: Mapping[str, Any], origin: str, **context: Any) -> Model:
     """`data` as a `model`, or an InputError. `folder=` makes paths relative to that folder."""
     try:
         return model.model_validate(data, context=context)
     except ValidationError as error:
-        raise InputError(explain(error, model, data, origin)) from None
+        raise _mistake(error, model, data, origin) from None
 
 
-def explain(error: ValidationError, model: type[BaseModel], data: Mapping[str, Any], origin: str) -> str:
+def _mistake(error: ValidationError, model: type[BaseModel], data: Mapping[str, Any], origin: str) -> Mistake:
     """Describes one mistake. A newer version or a misspelt key goes first, since it causes the others."""
     problems = error.errors()
     version = data.get("version")
     if any(problem["loc"] == ("version",) for problem in problems) and isinstance(version, int) and version > 1:
-        return f"{origin}: version {version} is newer than this tco reads. Upgrade tco."
+        return Mistake(f"{origin}: version {version} is newer than this tco reads. Upgrade tco.")
     problem = min(problems, key=lambda each: each["type"] != "extra_forbidden")
     steps = [step for step in problem["loc"] if step not in ("<value>", "<table>", "<list>")]
     owner, key = _place(steps, data)
@@ -46,7 +58,9 @@ def explain(error: ValidationError, model: type[BaseModel], data: Mapping[str, A
         sentence = f"{key} is not a known key. {_mend_for_key(model, steps)}"
     else:
         sentence = _sentence(key, problem)
-    return printable(f"{origin}: {owner}{sentence}{'' if sentence.endswith(('.', '?')) else '.'}")
+    message = printable(f"{origin}: {owner}{sentence}{'' if sentence.endswith(('.', '?')) else '.'}")
+    bound = next((value for name, value in problem.get("ctx", {}).items() if name in ("gt", "ge", "lt", "le")), None)
+    return Mistake(message, tuple(steps), problem["type"], bound)
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:
