@@ -38,10 +38,7 @@ def check_file(path: Path, limit_bytes: int = MAX_FILE_BYTES) -> None:
     if status.st_size == 0:
         raise InputError(f"{path}: is empty. Check that whatever wrote it finished.")
     if status.st_size > limit_bytes:
-        raise InputError(
-            f"{path}: is {_megabytes(status.st_size)}, over the limit of {_megabytes(limit_bytes)}. "
-            "Split it, or leave out what is not needed."
-        )
+        raise too_large(path, f"is {_megabytes(status.st_size)},", limit_bytes)
 
 
 def check_lines(path: Path, limit: int) -> None:
@@ -76,6 +73,12 @@ def check_unpacked_size(workbook: zipfile.ZipFile, path: Path) -> None:
             f"{path}: unpacks to {_megabytes(size)}, over the limit of "
             f"{_megabytes(MAX_XLSX_UNPACKED_BYTES)}. Save the sheet as CSV."
         )
+
+
+def too_large(path: Path, size: str, limit_bytes: int) -> InputError:
+    return InputError(
+        f"{path}: {size} over the limit of {_megabytes(limit_bytes)}. Split it, or leave out what is not needed."
+    )
 
 
 def too_many_rows(path: Path, limit: int) -> InputError:

@@ -101,11 +101,7 @@ def _text_rows(path: Path, delimiter: str) -> Rows:
         try:
             yield from reader
         except csv.Error as error:
-            raise broken_text(path, reader.line_num, error) from error
-
-
-def broken_text(path: Path, line: int, error: csv.Error) -> InputError:
-    return InputError(f"{path}, line {line}: {error}. Is a closing quote missing above?")
+            raise InputError(f"{path}, line {reader.line_num}: {error}. Is a closing quote missing above?") from error
 
 
 def is_workbook(path: Path) -> bool:

@@ -13,14 +13,14 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from tco.arrays import Floats, Ints
+from tco.arrays import Flags, Floats, Ints
 from tco.errors import InputError
 from tco.files.headers import CURRENCIES, UNITS, Header
 from tco.files.numbers import BLANKS, Mark, Typed, decimal_marks, parse_typed
-from tco.finding import Finding, Notice
-from tco.text import first_few
+from tco.finding import Finding
 
 Scalable = TypeVar("Scalable", float, Floats)
+TEXT = pd.StringDtype("pyarrow")
 _MOST_ROUNDED = 100_000
 _PLAIN_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?"
 
@@ -48,15 +48,17 @@ class Table:
 
     @property
     def notices(self) -> tuple[Finding, ...]:
-        if not (rows := self.note_rows):
-            return ()
-        message = f"{self.origin}: left out notes or totals (row {first_few(rows, 5)}). Check that none is data."
-        return (Notice("rows_left_out", message),)
+        return (Finding("rows_left_out", origin=self.origin, rows=self.note_rows),) if self.note_rows else ()
 
     def only(self, headers: Iterable[Header]) -> "Table":
         """With the cells of the other columns let go."""
         columns = {header.index: self.texts(header) for header in headers}
         return replace(self, columns=columns, known_marks=frozenset(self._marks))
+
+    def where(self, keep: Flags) -> "Table":
+        """With only some of its rows."""
+        columns = {index: cells[keep].reset_index(drop=True) for index, cells in self.columns.items()}
+        return replace(self, columns=columns, row_numbers=self.row_numbers[keep])
 
     def place(self, row: int) -> str:
         return f"{self.origin}, row {self.row_numbers[row]}"
@@ -87,7 +89,7 @@ class Table:
         cells = self.texts(header)
         factor = UNITS[unit][header_unit] if header_unit else self._header_factor(header, unit)
         if (plain := self._as_plain(cells)) is not None:
-            values = np.asarray(plain.astype("float64"), np.float64)
+            values = np.asarray(plain.astype("float64[pyarrow]"), np.float64)
             if np.isfinite(values).all() and not (whole and (values % 1).any()):
                 return _scaled(values, factor)
         codes, distinct = pd.factorize(cells)

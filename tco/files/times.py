@@ -2,15 +2,16 @@
 
 import math
 import re
+import warnings
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
-from dateutil import parser
 
 from tco.arrays import Floats
+from tco.errors import InputError
 from tco.files.headers import Header
 from tco.files.numbers import BLANKS, parse_typed
 from tco.files.table import Table
@@ -25,14 +26,24 @@ _RECENT_DAYS = (43_831, 49_310)
 """2020 to 2035."""
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
 _SERIAL_EPOCH = 25_569
-_ISO = r"[12][0-9]{3}[-/][0-9]{2}[-/][0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?)?"
-_ZONE = r" ?(?:Z|[-+][0-9]{2}:?[0-9]{2})"
-_CLOCK = re.compile(
-    r"(?:T|(?<![0-9]{3}:)(?<![0-9])|(?<=[0-9]{4}:))(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*([ap]\.?m\b\.?)?"
-    r"\s*(Z\b|UTC|GMT)?(?:([-+])(\d\d?):?(\d\d)?)?",
-    re.IGNORECASE,
-)
-_DAY_OR_MONTH_FIRST = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d{2})")
+_YEARS_S = (-2.2e9, 7.2e9)
+"""1900 to 2200. Outside them lie NaT, and a date with no year, which pandas puts in the year 1."""
+_CLOCK = r"(?i)\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|[-+]\d\d:?\d\d)?"
+_ZONED = r":\d\d(?:\.\d+)? ?(?:[apAP][mM] ?)?(?:Z|UTC|GMT|[-+]\d)"
+_DAY_AND_MONTH = r"(^|\s)(\d\d?)[-/.] ?(\d\d?)[-/.] ?(?:20)?(\d\d)($|\D)"
+_DAY_FIRST = r"(?:^|\s)(?:(?:1[3-9]|[23]\d)[-/] ?\d\d?[-/]|\d\d?\. ?\d\d?\.) ?\d\d"
+_MONTH_FIRST = r"(?:^|\s)\d\d?[-/] ?(?:1[3-9]|[23]\d)[-/] ?\d\d"
+_RESPELLINGS = {
+    r"^['\[]|\]$| \([A-Za-z ]+\)$| @| [A-Z]{1,2}[A-LN-Z]T$": "",  # Brackets, Kibana's @, and a zone by its local name
+    r"(/\d{4}):(\d)": r"\1 \2",  # Apache's and nginx's logs
+    r"(:\d\d:\d\d),(\d)": r"\1.\2",  # Python's logging
+    r"(?:UTC|GMT)([-+])": r"\1",
+    r"([apAP])\.([mM])\.?": r"\1\2",
+}
+
+
+class AmbiguousDateError(InputError):
+    """Nothing in the column shows whether the day or the month comes first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +68,7 @@ def read_times(table: Table, header: Header, *, spacing_only: bool = False) -> T
     numbers = [typed for cell in first if (typed := parse_typed(cell))]
     stated = (cell for cell in chain(first, cells) if cell.lower() not in BLANKS)
     if 2 * len(numbers) < len(first) or all(map(_COMPACT_DATE.fullmatch, stated)):
-        return _iso_times(cells) or _spelt_times(table, header, spacing_only)
+        return _written_times(table, header, spacing_only)
     values = table.numbers(header, "s")
     is_day = bool({"date", "datetime", "on"} & set(header.words)) or _are_like_serial_days(values)
     return from_numbers(values, in_days=is_day and not header.unit("s") and not numbers[0].unit)
@@ -82,88 +93,68 @@ def from_numbers(values: Floats, *, in_days: bool = False) -> Times:
     return Times(values, is_dated=False)
 
 
-def _iso_times(cells: "pd.Series[str]") -> Times | None:
-    """The fast path, for the spelling that large logs use."""
-    is_zoned = bool(re.fullmatch(_ISO + _ZONE, cells.iloc[0]))
-    if not cells.str.fullmatch(_ISO + _ZONE if is_zoned else _ISO).all():
-        return None
-    seconds = np.empty(len(cells))
-    for start in range(0, len(cells), 100_000):
-        try:
-            moments = pd.to_datetime(cells.iloc[start : start + 100_000], format="ISO8601", utc=True, cache=False)
-        except ValueError:
-            return None
-        seconds[start : start + 100_000] = moments.to_numpy("datetime64[us]").astype(np.int64) / 1e6
-    return Times(seconds, is_dated=True, is_zoned=is_zoned)
+def _written_times(table: Table, header: Header, spacing_only: bool) -> Times:
+    cells = table.texts(header)
+    cells = cells.mask(cells.str.lower().isin(BLANKS), "")
+    seconds, is_dated = _seconds(cells, "ISO8601"), True
+    if np.isnan(seconds[cells != ""]).any():
+        for spelling, plain in _RESPELLINGS.items():
+            cells = cells.str.replace(spelling, plain, regex=True)
+        is_clock = cells.str.fullmatch(_CLOCK)
+        if (is_clock | (cells == "")).all():
+            seconds, is_dated = _clock_seconds(cells), False
+        else:
+            seconds, is_dated = _date_seconds(cells.mask(is_clock, ""), table, header, spacing_only)
+    if (unread := np.isnan(seconds) & (cells != "").to_numpy(bool)).any():
+        cell = table.texts(header).iloc[int(np.argmax(unread))]
+        raise table.bad_cell(header, cell, "is not a date. Write it as 2026-01-31, or 2026-01-31 14:05:00.")
+    return Times(seconds, is_dated, is_zoned=is_dated and bool(cells.str.contains(_ZONED).any()))
 
 
-def _spelt_times(table: Table, header: Header, spacing_only: bool) -> Times:
-    codes, distinct = pd.factorize(table.texts(header))
-    cells: list[str] = distinct.tolist()
-    clocks_s = np.full(len(cells), np.nan)
-    day_of_cell = np.zeros(len(cells), np.int64)
-    days: dict[str, tuple[int, str]] = {}
-    is_zoned = False
-    for at, cell in enumerate(cells):
-        if cell.lower() not in BLANKS:
-            day, clocks_s[at], has_zone = _split_off_clock(cell)
-            day_of_cell[at] = days.setdefault(day, (len(days), cell))[0]
-            is_zoned |= has_zone
-    if list(days) == [""]:
-        return Times(_past_midnight(clocks_s[codes]), is_dated=False)
-    examples = {day: cell for day, (_, cell) in days.items()}
-    midnights_s, is_certain = _midnights_s(examples, table, header, spacing_only)
-    return Times((midnights_s[day_of_cell] + clocks_s)[codes], is_dated=is_certain, is_zoned=is_zoned)
+def _seconds(cells: "pd.Series[str]", *layouts: str | None) -> Floats:
+    """From 1970, by the first layout that fits each cell, and NaN where none does. None is the first cell's layout."""
+    seconds = np.full(len(cells), np.nan)
+    has_digit = cells.str.contains("[0-9]").to_numpy(bool)  # pandas would read "now".
+    for layout in layouts:
+        if (left := np.isnan(seconds) & has_digit).any():
+            with warnings.catch_warnings(action="ignore"):
+                moments = pd.to_datetime(cells[left], format=layout, utc=True, errors="coerce", cache=False)
+            seconds[left] = moments.to_numpy("datetime64[us]").astype(np.int64) / 1e6
+            seconds[(seconds < _YEARS_S[0]) | (seconds > _YEARS_S[1])] = np.nan
+    return seconds
 
 
-def _split_off_clock(cell: str) -> tuple[str, float, bool]:
-    """The date's text, the seconds from its midnight in UTC, and whether a zone was given."""
-    match = _CLOCK.search(cell[:80])
-    if match is None:
-        return cell.lstrip("'"), 0.0, False
-    hour, minute, second, half, utc, sign, zone_hours, zone_minutes = match.groups()
-    hours = int(hour) % 12 + 12 * (half[0] in "pP") if half else int(hour)
-    seconds = hours * 3600 + int(minute) * 60 + float((second or "0").replace(",", "."))
-    if sign:
-        seconds -= int(sign + "1") * (int(zone_hours) * 3600 + int(zone_minutes or 0) * 60)
-    day = f"{cell[: match.start()].rstrip(':')} {cell[match.end() :]}".strip(" ,'[]@")
-    return day, seconds, bool(utc or sign)
+def _clock_seconds(cells: "pd.Series[str]") -> Floats:
+    """Times of day run on past midnight. So does a stopwatch, whose hours pass 24."""
+    seconds = _seconds("1970-01-01 " + cells, "ISO8601", "%Y-%m-%d %I:%M:%S %p", "mixed")
+    seconds[cells == ""] = np.nan
+    unread, known = np.isnan(seconds), ~np.isnan(seconds)
+    seconds[known] = np.unwrap(seconds[known], period=SECONDS_PER_DAY, discont=0.75 * SECONDS_PER_DAY)
+    seconds[unread] = pd.to_timedelta(cells[unread].tolist(), errors="coerce").total_seconds()
+    return seconds
 
 
-def _past_midnight(clocks_s: Floats) -> Floats:
-    known = ~np.isnan(clocks_s)
-    clocks_s[known] = np.unwrap(clocks_s[known], period=SECONDS_PER_DAY, discont=0.75 * SECONDS_PER_DAY)
-    return clocks_s
-
-
-def _midnights_s(days: dict[str, str], table: Table, header: Header, spacing_only: bool) -> tuple[Floats, bool]:
+def _date_seconds(cells: "pd.Series[str]", table: Table, header: Header, spacing_only: bool) -> tuple[Floats, bool]:
     """One order of day and month must fit the whole column. Also says whether the dates are certain."""
-    day_first, month_first = ([_date(day, order) for day in days] for order in (True, False))
-    cells = list(days.values())
-    readings = [dates for dates in (day_first, month_first) if None not in dates]
-    if not readings:
-        unread = [cell for cell, one, other in zip(cells, day_first, month_first, strict=True) if not (one or other)]
-        problem = "is not a date" if unread else "has its day and month in another order than other rows"
-        cell = unread[0] if unread else cells[day_first.index(None)]
-        raise table.bad_cell(header, cell, f"{problem}. Write it as 2026-01-31, or 2026-01-31 14:05:00.")
-    options = [np.array([(day - EPOCH.date()).days for day in dates if day], float) for dates in readings]
-    if len(readings) == 1 or day_first == month_first:
-        return options[0] * SECONDS_PER_DAY, True
-    if not spacing_only:
-        at = next(at for at in range(len(cells)) if day_first[at] != month_first[at])
-        problem = f"could be {day_first[at]} or {month_first[at]}. Write dates year first, as in those two."
-        raise table.bad_cell(header, cells[at], problem)
-    return min(options, key=np.ptp) * SECONDS_PER_DAY, len(days) > 1  # A log's days follow one another.
 
+    def read_as(order: str) -> Floats:
+        year_first = cells.str.replace(_DAY_AND_MONTH, order, regex=True).str.strip()
+        return _seconds(year_first, "ISO8601", "%Y-%m-%d %I:%M:%S %p", None, "mixed")
 
-def _date(text: str, day_first: bool) -> date | None:
-    try:
-        if match := _DAY_OR_MONTH_FIRST.search(text) if not re.match(r"\D*\d{4}", text) else None:
-            day, month = (match[1], match[3]) if day_first or match[2] == "." else (match[3], match[1])
-            return date(int(match[4]) + 2000 * (len(match[4]) == 2), int(month), int(day))
-        # What dateutil fills in from the default shows when two defaults give two answers.
-        defaults = (datetime(2001, 1, 1), datetime(2002, 2, 1))
-        one, other = (parser.parse(text[:80], default=default, ignoretz=True) for default in defaults)
-    except (ValueError, ArithmeticError):
-        return None
-    return one.date() if one == other and 1900 < one.year < 2200 else None
+    day_first, month_first = r" 20\4-\3-\2\5", r" 20\4-\2-\3\5"
+    shows_day, shows_month = (cells.str.contains(sign).to_numpy(bool) for sign in (_DAY_FIRST, _MONTH_FIRST))
+    if shows_day.any() and (odd := shows_month & ~shows_day).any():
+        problem = "has its day and month in another order than other rows. Write dates year first, as in 2026-01-31."
+        raise table.bad_cell(header, table.texts(header).iloc[int(np.argmax(odd))], problem)
+    if shows_day.any() or shows_month.any() or not cells.str.count(_DAY_AND_MONTH).any():
+        return read_as(day_first if shows_day.any() else month_first), True
+    one, other = read_as(day_first), read_as(month_first)
+    if not (differs := np.abs(one - other) > 0).any():
+        return one, True
+    if spacing_only:  # A log's days follow one another.
+        closer = min(one, other, key=lambda seconds: np.nanmax(seconds) - np.nanmin(seconds))
+        return closer, bool(np.nanmax(np.abs(one - other)) != np.nanmin(np.abs(one - other)))
+    row = int(np.argmax(differs))
+    days = " or ".join(str(Times(each, True).moment(row))[:10] for each in (one, other))
+    problem = f"could be {days}. Write dates year first, as in those two."
+    raise AmbiguousDateError(table.bad_cell(header, table.texts(header).iloc[row], problem))

@@ -75,7 +75,7 @@ def test_headers_and_cells_with_units(read, content):
         ("1504", "0", "row 3: output_tokens_per_s is 0"),
         ("1504", "", "row 3: has no throughput"),
         ("1504", "1504 ms", "row 3: .*unit, 'ms', that does not fit"),
-        ("1504", "1,504", "row 3: has 14 cells, but the header has 13"),
+        ("1504", "1,504", "row 3: has more cells than the header's 13"),
         ("2.999", "-2.999", r"row 5: hourly_cost \(-2.999\) is negative"),
         ("1.861", "1.9", "row 3: hourly_cost .* differs"),
         ("3300,0", "3300,3300", "row 3: every request failed"),

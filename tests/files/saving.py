@@ -1,6 +1,7 @@
 """A clean CSV saved again in the ways that people and spreadsheets save one, and damaged at random."""
 
 import csv
+import gzip
 import io
 import re
 
@@ -53,6 +54,9 @@ WAYS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16 with tabs": lambda text: joined(rows_of(text), "\t").encode("utf-16"),
     "utf-16 with no mark": lambda text: text.encode("utf-16-le"),
+    "big-endian utf-16": lambda text: text.encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "gzip": lambda text: gzip.compress(text.encode()),
     "windows-1252": lambda text: text.encode("cp1252"),
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),

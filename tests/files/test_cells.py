@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from tco.errors import InputError
 from tco.files.numbers import parse_typed
+from tco.files.text import read_text
 from tco.files.times import read_times
 from tests.files.saving import grouped, joined, load_table, save
 
@@ -57,6 +58,8 @@ def test_a_decimal_mark_that_nothing_settles_is_refused(tmp_path):
     [
         *("2026-03-14 15:09", "2026/03/14 15:09:00", "14.03.2026 15:09", "3/14/26 3:09 PM", "14/03/2026 15:09"),
         *("March 14, 2026 3:09 pm", "14-Mar-2026 15:09", "2026-03-14T16:09:00+01:00", "14/Mar/2026:15:09:00 +0000"),
+        *("Sat Mar 14 15:09:00 2026", "2026-03-14 15:09:00,000", "[14/03/2026 15:09]", "2026-03-14 15:09:00 CET"),
+        *("Sat Mar 14 2026 16:09:00 GMT+0100 (Central European Time)", "3/14/2026 3:09:00 p.m.", "15:09 14/03/2026"),
         *("1773500940", "1773500940000", "46095.63125"),
     ],
 )
@@ -70,6 +73,19 @@ def test_day_and_month_are_settled_by_the_column_or_refused(tmp_path):
     assert read_times(*column(tmp_path, "date", "01/02/2026", "25/02/2026")).moment(0) == datetime(2026, 2, 1)
     with pytest.raises(InputError, match="could be 2026-02-01 or 2026-01-02"):
         read_times(*column(tmp_path, "date", "01/02/2026"))
+
+
+@pytest.mark.parametrize("cell", ["now", "March 14", "15:09", "31/02/2026", "2026-13-14 15:09"])
+def test_what_is_not_a_whole_date_is_refused(tmp_path, cell):
+    with pytest.raises(InputError, match=r"row 3: time .* is not a date"):
+        read_times(*column(tmp_path, "time", "2026-03-14", cell))
+
+
+@pytest.mark.parametrize("text", ["€1,86", "8\u00d7H100", "\x1b[31mred\x1b[0m", "Größe", "x™", "1\u00a0234"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
+def test_symbols_survive_each_encoding(tmp_path, text, encoding):
+    for content in (f"name,hourly_cost\n{text},{text}\n", f"name,hourly_cost\n{text},{text}0\n"):
+        assert read_text(save(tmp_path / "t.csv", content.encode(encoding))) == content
 
 
 def test_a_clock_runs_on_past_midnight(tmp_path):

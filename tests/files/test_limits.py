@@ -45,7 +45,7 @@ def test_a_workbook_is_judged_by_its_unpacked_size(tmp_path, monkeypatch):
     [
         (b"", "is empty"),
         (b" \n\n", "is empty"),
-        (gzip.compress(b"a,b"), "is compressed"),
+        (gzip.compress(b"a,b")[:-9], "is compressed, and cut short"),
         (b"\xd0\xcf\x11\xe0" + bytes(20), "old or password-protected Excel"),
         (b"\x89PNG" + bytes(40), "not a text file"),
         ("a,b\n1,2".encode("utf-16")[:-1], "cut short"),

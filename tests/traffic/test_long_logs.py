@@ -23,8 +23,7 @@ def log(path, spelling="iso", **changed_rows):
 @pytest.fixture
 def in_parts(monkeypatch):
     def read(path):
-        monkeypatch.setattr(loading, "ROWS_PER_PART", 20)
-        monkeypatch.setattr(loading, "_BLOCK_CHARACTERS", 500)
+        monkeypatch.setattr(loading, "CELLS_PER_PART", 100)
         return read_traffic_log(path)
 
     return read

@@ -4,11 +4,12 @@ Their `inter_token_latency` is TPOT. The output sequence length counts reasoning
 """
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from tco.curves.model import STATISTICS, Point
 from tco.curves.readers.fields import Fields
+from tco.curves.readers.moments import from_epoch
 from tco.curves.readers.run import FailedRunError, NotAResultError, Run
 from tco.files.headers import UNITS
 from tco.finding import Finding, Notice
@@ -98,8 +99,8 @@ def _moment(timestamp: Fields) -> datetime | None:
     if not timestamp.has("avg"):
         return None
     try:
-        return datetime.fromtimestamp(float(timestamp.text("avg")) * _factor(timestamp, "s"), UTC)
-    except (OverflowError, OSError, ValueError):
+        return from_epoch(float(timestamp.text("avg")) * _factor(timestamp, "s"))
+    except ValueError:
         return None
 
 

@@ -3,13 +3,13 @@
 import math
 import re
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from tco.curves.readers.aiperf import run_of
 from tco.curves.readers.bench_serving import load_of, model_name
 from tco.curves.readers.fields import Fields
+from tco.curves.readers.moments import local_time
 from tco.curves.readers.run import NotAResultError, Run, read_each
 from tco.curves.readers.source import Source
 from tco.finding import Notice
@@ -52,7 +52,7 @@ def _run(export: Fields, path: Path) -> Run:
         and in_flight > _OTHER_CONCURRENCY * (run.point.concurrency or 0)
     ):
         notices.append(_SESSIONS)
-    started_at = run.point.started_at or _local_start(export)
+    started_at = run.point.started_at or local_time(export.optional_text("start_time"))
     return replace(
         run,
         point=replace(run.point, started_at=started_at),
@@ -60,13 +60,6 @@ def _run(export: Fields, path: Path) -> Run:
         measured_on=started_at.date() if started_at else None,
         notices=(*run.notices, *notices),
     )
-
-
-def _local_start(export: Fields) -> datetime | None:
-    try:
-        return datetime.fromisoformat(export.optional_text("start_time") or "")
-    except ValueError:
-        return None
 
 
 def _endpoint(config: Fields) -> Fields:

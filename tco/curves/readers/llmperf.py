@@ -1,12 +1,13 @@
 """LLMPerf's `*_summary.json`, in seconds. Its inter-token latency has the first token in it, and is not used."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from tco.curves.model import STATISTICS, Point
 from tco.curves.readers.bench_serving import model_name, tpot_from_means
 from tco.curves.readers.fields import Fields
+from tco.curves.readers.moments import from_epoch
 from tco.curves.readers.run import FailedRunError, NotAResultError, Run, read_each
 from tco.curves.readers.source import Source
 from tco.finding import Notice
@@ -14,7 +15,6 @@ from tco.finding import Notice
 FORMAT = "llmperf"
 
 _METRIC_KEYS = {"ttft": "results_ttft_s", "e2e": "results_end_to_end_latency_s"}
-_LAST_TIMESTAMP_S = 2**32
 _NOTICES = (
     Notice(
         "tpot_derived",
@@ -89,5 +89,4 @@ def _latencies_ms(summary: Fields) -> dict[str, Any]:
 
 def _started_at(summary: Fields, duration_s: float) -> datetime | None:
     """`timestamp` is when the summary was saved."""
-    started_s = (summary.optional_number("timestamp") or 0) - duration_s
-    return datetime.fromtimestamp(started_s, UTC) if 0 < started_s < _LAST_TIMESTAMP_S else None
+    return from_epoch((summary.optional_number("timestamp") or 0) - duration_s)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from statistics import fmean, quantiles
 
+import pandas as pd
+
 from tco.curves.readers.fields import Fields
 from tco.curves.readers.moments import day_of
 from tco.curves.readers.records import CUT_SHORT
@@ -31,13 +33,15 @@ def is_power_log(source: Source) -> bool:
 
 def samples(source: Source) -> list[tuple[datetime, float]]:
     """Whole-system watts. Later `Watts` fields are the channels that make it up, and a fault is logged as negative."""
-    found = []
+    texts, places, readings = [], [], []
     for number, line in enumerate(source.lines, 1):
         if (sample := _SAMPLE.match(line)) and not sample[2].startswith("-"):
             where = source.at_line(number)
             if watts := Fields({"Watts": sample[2]}, where).number("Watts"):
-                found.append((_time(sample[1], where), watts))
-    return found
+                texts.append(sample[1])
+                places.append(where)
+                readings.append(watts)
+    return list(zip(_times(texts, places), readings, strict=True))
 
 
 def logged_value(detail: Source, key: str) -> str | None:
@@ -47,7 +51,7 @@ def logged_value(detail: Source, key: str) -> str | None:
 
 def measured_window(detail: Source) -> Window | None:
     begin, end = logged_value(detail, "power_begin"), logged_value(detail, "power_end")
-    return Window(_time(begin, str(detail.path)), _time(end, str(detail.path))) if begin and end else None
+    return Window(*_times([begin, end], [str(detail.path)] * 2)) if begin and end else None
 
 
 def loaded_and_idle_watts(source: Source, window: Window) -> tuple[float, float | None]:
@@ -74,8 +78,9 @@ def run_date(detail: Source) -> date | None:
     return day_of(logged_value(detail, "test_datetime"))
 
 
-def _time(text: str, where: str) -> datetime:
-    try:
-        return datetime.strptime(text, "%m-%d-%Y %H:%M:%S.%f")
-    except ValueError:
-        raise InputError(f"{where}: a time should look like 07-17-2024 08:06:12.146. {CUT_SHORT}") from None
+def _times(texts: list[str], places: list[str]) -> list[datetime]:
+    moments = pd.to_datetime(texts, format="%m-%d-%Y %H:%M:%S.%f", errors="coerce")
+    if moments.hasnans:
+        where = places[int(moments.isna().argmax())]
+        raise InputError(f"{where}: a time should look like 07-17-2024 08:06:12.146. {CUT_SHORT}")
+    return list(moments.to_pydatetime())
