@@ -1,0 +1,132 @@
+"""Production as a measurement: windows of like load, as open-loop points for one replica."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tco.arrays import Floats, Ints
+from tco.curves.checks import check_point
+from tco.curves.model import Curve, Point
+from tco.curves.observations import Observations, moment, read_observations, weighted_mean
+from tco.errors import InputError
+from tco.finding import Finding
+
+FORMAT = "observations"
+LOAD_LEVELS = 6
+LENGTH_RATIO = 1.5
+"""Windows whose prompts or replies differ by more than this make separate points."""
+MOST_POINTS = 12
+
+
+def read_observed_curve(path: Path) -> Curve:
+    observed = read_observations(path)
+    points = tuple(point for point, _ in observed_points(observed))
+    if not points:
+        raise InputError(
+            f"{observed.origin}: has no mean latency, so it cannot show how fast a replica is. Add ttft_mean_ms and "
+            "tpot_mean_ms, or give it as traffic, with --trace."
+        )
+    highest_rps = max(point.request_rate or 0 for point in points)
+    finding = Finding("observed_load", windows=len(observed), points=len(points), highest_rps=highest_rps)
+    return Curve(
+        name=path.stem,
+        format=FORMAT,
+        points=points,
+        model=observed.model,
+        server=observed.server,
+        source=f"Observed from {moment(observed.start_s[0])} to {moment(observed.end_s[-1])}",
+        files=(path,),
+        notices=(*observed.findings, finding),
+    )
+
+
+def with_observed_joined(curves: Sequence[Curve]) -> tuple[Curve, ...]:
+    """Production joins the benchmark that it was given with. Beside several, nothing says which replica served it."""
+    observed = [curve for curve in curves if curve.format == FORMAT]
+    benchmarks = [curve for curve in curves if curve.format != FORMAT]
+    if not observed or len(benchmarks) > 1:
+        return tuple(curves)
+    first, *others = (*benchmarks, *observed)
+    if not first.has_tokens or not all(_may_be_one_model(first.model, curve.model) for curve in others):
+        return tuple(curves)
+    notices = [finding for curve in others for finding in curve.notices if finding.code != "observed_load"]
+    joined = Finding("observations_joined", files=tuple(curve.files[0].name for curve in others))
+    whole = replace(
+        first,
+        points=tuple(point for curve in (first, *others) for point in curve.points),
+        files=tuple(path for curve in (first, *others) for path in curve.files),
+        notices=(*first.notices, *notices, joined),
+    )
+    return (whole,)
+
+
+def _may_be_one_model(one: str | None, other: str | None) -> bool:
+    """A server often goes by a part of the model's name."""
+    short, long = sorted((set(re.findall(r"[a-z0-9]+", (name or "").lower())) for name in (one, other)), key=len)
+    return short <= long
+
+
+def observed_points(observed: Observations) -> list[tuple[Point, float]]:
+    """Each with the requests that it stands for, in order of load. Rough percentiles are left out."""
+    latencies = {
+        name: np.where(values > 0, values, np.nan)
+        for name, values in observed.latencies_ms.items()
+        if "_mean_" in name or not observed.rough_percentiles
+    }
+    is_timed = np.any([~np.isnan(values) for values in latencies.values()], axis=0)
+    windows = np.flatnonzero(is_timed & (observed.requests > 0) & (observed.input_tokens >= 1))
+    if not len(windows):
+        return []
+    groups = sorted(_alike(observed, windows), key=lambda group: -observed.requests[group].sum())[:MOST_POINTS]
+    points = [(_point(observed, group, latencies), float(observed.requests[group].sum())) for group in groups]
+    return sorted(points, key=lambda each: each[0].request_rate or 0)
+
+
+def _alike(observed: Observations, windows: Ints) -> list[Ints]:
+    """Even steps of load, so that the rare busy windows, which say most about capacity, make a point of their own."""
+    requests = observed.requests[windows]
+    rate_rps = requests / observed.duration_s[windows] / observed.replicas[windows]
+    keys = [np.ceil(rate_rps / rate_rps.max() * LOAD_LEVELS)]
+    for lengths in (observed.input_tokens[windows], np.maximum(observed.output_tokens[windows], 1)):
+        keys.append(np.round(np.log(lengths / _median(lengths, requests)) / np.log(LENGTH_RATIO)))
+    _, labels = np.unique(np.column_stack(keys), axis=0, return_inverse=True)
+    return [windows[labels.ravel() == label] for label in range(labels.max() + 1)]
+
+
+def _point(observed: Observations, windows: Ints, latencies: dict[str, Floats]) -> Point:
+    """Latencies are those of the median request's window, so that an incident does not pass for the server's speed."""
+    requests = observed.requests[windows]
+    total = float(requests.sum())
+    rate_rps = total / float(observed.replicas[windows] @ observed.duration_s[windows])
+    output_tokens = max(float(observed.reply_tokens[windows].sum()) / total, 1.0)
+    figures: dict[str, Any] = {name: _median(values[windows], requests) for name, values in latencies.items()}
+    point = Point(
+        load_pattern="open",
+        request_rate=_rounded(rate_rps),
+        arrival_cv=1.0,
+        input_tokens=_rounded(float(observed.prompt_tokens[windows].sum()) / total),
+        output_tokens=_rounded(output_tokens),
+        output_tokens_per_s=_rounded(rate_rps * output_tokens),
+        cached_prompt_share=weighted_mean(observed.cached_prompt_share[windows], observed.prompt_tokens[windows]),
+        origin=f"{observed.origin}, windows like that of {moment(observed.start_s[windows[0]])}",
+        **{name: figure for name, figure in figures.items() if not np.isnan(figure)},
+    )
+    check_point(point)
+    return point
+
+
+def _median(values: Floats, weights: Floats) -> float:
+    """Of the values that are known; NaN when none is."""
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    if not len(order):
+        return np.nan
+    below = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(below, below[-1] / 2)]])
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.5g}")
