@@ -10,7 +10,7 @@ from tco.curves.audit import SAME_LENGTHS
 from tco.curves.model import METRICS, STATISTICS, Curve, Point, Reading
 from tco.curves.model_names import model_family
 from tco.errors import InputError
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 from tco.sim.fit import Fit
 from tco.wording import listed
 
@@ -96,24 +96,11 @@ def _source_for(curve: Curve, seen: Sequence[Curve]) -> Curve:
 
 def _cautions(source: Curve, fit: Fit, curve: Curve) -> Iterator[Finding]:
     if repeated := len(set(source.points) & set(curve.points)):
-        yield Notice(
-            "points_already_seen",
-            f"{repeated} of the {len(curve.points)} points to predict are among those that {source.name} was "
-            "calibrated on, so the errors flatter the model. Leave them out of one side.",
-        )
+        yield Finding("points_already_seen", curve=source.name, repeated=repeated, points=len(curve.points))
     if differing := [key for key in ("model", "hardware", "precision", "max_batch") if _differ(key, source, curve)]:
-        yield Notice(
-            "other_setup_predicted",
-            f"The points to predict state another {listed(differing)} than {source.name}, so the errors show the gap "
-            "between two set-ups, not how good the model is. Use measurements of one server.",
-        )
+        yield Finding("other_setup_predicted", curve=source.name, keys=tuple(differing))
     if beyond := sum(_is_beyond(point, source, fit) for point in curve.points):
-        yield Notice(
-            "prediction_extrapolates",
-            f"{beyond} of the {len(curve.points)} points to predict have lengths or a concurrency beyond those "
-            f"measured on {source.name}. Expect larger errors there: unless max_batch is stated, no larger batch is "
-            "assumed than was measured.",
-        )
+        yield Finding("prediction_extrapolates", curve=source.name, beyond=beyond, points=len(curve.points))
 
 
 def _differ(key: str, source: Curve, curve: Curve) -> bool:

@@ -1,7 +1,7 @@
 """Calibration: replay each measured point under its own load, and fit a replica model until the two agree.
 
-`load` turns a point into requests and `rig` replays them. `evidence` weighs the measured figures, `shape` says what is
-fitted, `search` and `limits` find it, `agreement` judges it, and `doubt` bounds it.
+`load` turns a point into requests and `benchmark_replay` replays them. `evidence` weighs the measured figures,
+`shape` says what is fitted, `search` and `limits` find it, `agreement` judges it, and `uncertainty` bounds it.
 """
 
 from collections.abc import Sequence
@@ -13,12 +13,12 @@ from pydantic import TypeAdapter
 
 from tco.calibration.agreement import agreement
 from tco.calibration.cache import cached
-from tco.calibration.doubt import Doubt
 from tco.calibration.evidence import Level, is_overloaded, levels_of, measured_figures, scatter
-from tco.calibration.limits import Stated, held_tokens, plausible_places, revealed
+from tco.calibration.limits import Stated, held_tokens, plausible_batch_slots, revealed
 from tco.calibration.load import Load
 from tco.calibration.prediction import predict, replay_fully, with_figures
 from tco.calibration.search import Estimate, estimate
+from tco.calibration.uncertainty import FitUncertainty
 from tco.curves.model import METRICS, Curve, Point
 from tco.sim.fit import Fit
 
@@ -40,23 +40,26 @@ _OUTCOME = TypeAdapter(_Outcome)
 
 def calibrate(curve: Curve) -> Fit:
     stated = Stated(curve.max_batch, curve.kv_cache_tokens, curve.token_budget)
-    rows = sorted(repr((Load.of(point), Load.of(point, 0), measured_figures(point).tolist())) for point in curve.points)
-    outcome = cached(repr((stated, rows)), _OUTCOME, lambda: _fitted(curve.points, stated))
+    loads = sorted(
+        repr((Load.of(point), Load.of(point, 0), measured_figures(point).tolist())) for point in curve.points
+    )
+    outcome = cached(repr((stated, loads)), _OUTCOME, lambda: _fitted(curve.points, stated))
     found = outcome.estimate
     levels = levels_of(curve.points, found.unstated_cv)
     judged = agreement(levels, np.array(outcome.figures), scatter(levels))
     row_of = {level.load: row for row, level in enumerate(levels)}
-    places = [row_of[Load.of(point, found.unstated_cv)] for point in curve.points]
+    rows = [row_of[Load.of(point, found.unstated_cv)] for point in curve.points]
     return Fit(
         model=found.model,
         error=judged.error,
         poor=judged.poor,
-        notices=judged.notices,
-        predicted=tuple(_like(point, outcome.figures[row]) for point, row in zip(curve.points, places, strict=True)),
-        batches=tuple(outcome.batches[row] for row in places),
+        notices=judged.findings,
+        predicted=tuple(_like(point, outcome.figures[row]) for point, row in zip(curve.points, rows, strict=True)),
+        batches=tuple(outcome.batches[row] for row in rows),
         inferred=revealed(levels, stated, found.limits),
+        kv_cache_is_known=found.limits.kv_cache_tokens is not None,
         unstated_length_cv=found.unstated_cv,
-        uncertainty=_doubt(found, levels, stated, judged.error),
+        uncertainty=_uncertainty(found, levels, stated, judged.error),
     )
 
 
@@ -74,13 +77,13 @@ def _like(point: Point, figures: Sequence[float]) -> Point:
     return replace(with_figures(point, figures), **means)
 
 
-def _doubt(found: Estimate, levels: Sequence[Level], stated: Stated, error: float) -> Doubt:
-    return Doubt(
+def _uncertainty(found: Estimate, levels: Sequence[Level], stated: Stated, error: float) -> FitUncertainty:
+    return FitUncertainty(
         estimate=found,
         error=error,
         lengths=tuple(dict.fromkeys((level.load.input_tokens, level.load.output_tokens) for level in levels)),
-        places=plausible_places(levels, stated, found.limits),
-        places_are_stated=stated.max_batch is not None,
+        batch_slots=plausible_batch_slots(levels, stated, found.limits),
+        max_batch_is_stated=stated.max_batch is not None,
         cache_is_stated=stated.kv_cache_tokens is not None,
         step_is_measured=any(level.measured_step_s for level in levels),
         held_tokens=round(max(held_tokens(level, found.limits.max_batch) for level in levels)),

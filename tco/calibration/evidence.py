@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from tco.arrays import Flags, Floats
+from tco.calibration.benchmark_replay import FIGURES
 from tco.calibration.load import LONG_RUN, MOST_REQUESTS, Load, Run, runs_of
-from tco.calibration.rig import FIGURES
 from tco.curves.model import METRICS, Point
 from tco.sim.model import DEFAULT_TOKEN_BUDGET
 
@@ -113,7 +113,7 @@ class Level:
 
     @property
     def hides_waiting(self) -> bool:
-        """Its figures cannot tell a request that waits for a place from one in a larger, slower batch."""
+        """Its figures cannot tell a request that waits for a batch slot from one in a larger, slower batch."""
         return self.load.output_tokens == 1 or not (self.typical_s("tpot") or self.typical_s("ttft"))
 
     @property

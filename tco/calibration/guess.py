@@ -35,6 +35,6 @@ def first_guess(shape: Shape, levels: Sequence[Level]) -> Floats:
             steps_s = values[BASE] + added_s * (1 + mixing * values[MIXED_SHARE]) + prefill_s
         ttft_s = values[BASE] + values[DELAY] + values[TOKEN] * light_tokens
         errors = (np.log(steps_s / step_s) / 0.05, np.log(ttft_s / light_ttft_s) / 0.15)
-        return np.concatenate((*errors, shape.surprise(numbers)))
+        return np.concatenate((*errors, shape.prior_residuals(numbers)))
 
-    return np.asarray(least_squares(misses, shape.believed, loss="soft_l1", ftol=1e-3, bounds=shape.extremes).x)
+    return np.asarray(least_squares(misses, shape.prior_means, loss="soft_l1", ftol=1e-3, bounds=shape.extremes).x)

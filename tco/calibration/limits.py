@@ -1,4 +1,4 @@
-"""How much a replica holds at once: its places, its KV cache and its token budget.
+"""How much a replica holds at once: its batch slots, its KV cache and its token budget.
 
 What the curve states is taken as given. The rest is searched for among the values that the points suggest: where a
 queue formed while the batch stopped growing, that batch is a limit.
@@ -13,16 +13,16 @@ from tco.calibration.evidence import Level
 from tco.calibration.shape import Limits
 from tco.sim.model import DEFAULT_TOKEN_BUDGET
 
-USUAL_PLACES = 256
+USUAL_BATCH_SLOTS = 256
 """vLLM's default."""
-UNSEEN_PLACES = 1.5
-"""The hopeful replica's places, over the most that were seen in use, when no point filled it."""
-MOST_PLACES = 16_384
+UNSEEN_BATCH_SLOTS = 1.5
+"""The hopeful replica's batch slots, over the most that were seen in use, when no point filled it."""
+MOST_BATCH_SLOTS = 16_384
 MOST_BUDGET = 131_072
 SMALLEST_CACHE_TOKENS = 16_384
-"""A limit below this is taken for a number of places: a cache so small would refuse ordinary requests."""
+"""A limit below this is taken for a number of batch slots: a cache so small would refuse ordinary requests."""
 WORTH = 4.0
-"""By how much a limit must lower the misfit to be believed: two standard deviations."""
+"""By how much a limit must lower the misfit to be accepted: two standard deviations."""
 _FLAT = 0.97
 _ALIKE = 0.85
 """Lengths or batches within this ratio count as the same."""
@@ -39,8 +39,8 @@ class Stated(NamedTuple):
 
 def widest(levels: Sequence[Level], stated: Stated) -> Limits:
     """Limits that no point reached: room for the most that was measured, and no more."""
-    places = stated.max_batch or _flattened_at(levels) or min(max(map(_most_in_flight, levels)), MOST_PLACES)
-    return Limits(places, stated.kv_cache_tokens, stated.token_budget or _budget(levels, places))
+    batch_slots = stated.max_batch or _flattened_at(levels) or min(max(map(_most_in_flight, levels)), MOST_BATCH_SLOTS)
+    return Limits(batch_slots, stated.kv_cache_tokens, stated.token_budget or _budget(levels, batch_slots))
 
 
 def best_limits(levels: Sequence[Level], stated: Stated, start: Limits, misfit: Callable[[Limits], float]) -> Limits:
@@ -52,17 +52,17 @@ def best_limits(levels: Sequence[Level], stated: Stated, start: Limits, misfit: 
         return min(tried, key=tried.__getitem__)
 
     def with_cache(limits: Limits, size: int | None) -> Limits:
-        """A server that ran out of memory had places to spare, which shorter requests would use."""
+        """A server that ran out of memory had batch slots to spare, which shorter requests would use."""
         if stated.max_batch or limits.max_batch < free.max_batch:
             return limits._replace(kv_cache_tokens=size)
-        spare = max(free.max_batch, min(4 * free.max_batch, USUAL_PLACES)) if size else free.max_batch
+        spare = max(free.max_batch, min(4 * free.max_batch, USUAL_BATCH_SLOTS)) if size else free.max_batch
         return limits._replace(kv_cache_tokens=size, max_batch=spare)
 
     best = best_of([free, start])
-    places, caches = _places(levels, stated, free.max_batch), _caches(levels, stated)
+    batch_slots, caches = _batch_sizes(levels, stated, free.max_batch), _caches(levels, stated)
     for _ in range(2):
         alone = free._replace(token_budget=best.token_budget)
-        best = best_of(each._replace(max_batch=size) for size in places for each in (best, alone))
+        best = best_of(each._replace(max_batch=size) for size in batch_slots for each in (best, alone))
         best = best_of(with_cache(each, size) for size in caches for each in (best, alone))
         if not stated.token_budget:
             best = best_of(best._replace(token_budget=free.token_budget * times) for times in (1, 2, 4, 8))
@@ -70,23 +70,25 @@ def best_limits(levels: Sequence[Level], stated: Stated, start: Limits, misfit: 
 
 
 def roomier(limits: Limits, free: Limits) -> list[Limits]:
-    """The next numbers of places up. Little's law misses the places that requests hold while they are prefilled."""
-    places = limits.max_batch
-    sizes = {math.ceil(places * 1.02), math.ceil(places * 1.15), 1 << places.bit_length()}
-    return [limits._replace(max_batch=size) for size in sorted(sizes) if size <= min(1.5 * places + 1, free.max_batch)]
+    """The next numbers of batch slots up. Little's law misses those that requests hold while they are prefilled."""
+    batch_slots = limits.max_batch
+    sizes = {math.ceil(batch_slots * 1.02), math.ceil(batch_slots * 1.15), 1 << batch_slots.bit_length()}
+    return [
+        limits._replace(max_batch=size) for size in sorted(sizes) if size <= min(1.5 * batch_slots + 1, free.max_batch)
+    ]
 
 
 def revealed(levels: Sequence[Level], stated: Stated, limits: Limits) -> tuple[str, ...]:
     """The limits that were not stated, and that some point ran into."""
     seen = {
-        "max_batch": limits.max_batch < min(max(map(_most_in_flight, levels)), MOST_PLACES),
+        "max_batch": limits.max_batch < min(max(map(_most_in_flight, levels)), MOST_BATCH_SLOTS),
         "kv_cache_tokens": limits.kv_cache_tokens is not None,
         "token_budget": limits.token_budget != DEFAULT_TOKEN_BUDGET,
     }
     return tuple(name for name, value in stated._asdict().items() if value is None and seen[name])
 
 
-def plausible_places(levels: Sequence[Level], stated: Stated, limits: Limits) -> tuple[int, int]:
+def plausible_batch_slots(levels: Sequence[Level], stated: Stated, limits: Limits) -> tuple[int, int]:
     """The fewest and the most that the points allow."""
     fewest = most = limits.max_batch
     if stated.max_batch or "max_batch" in revealed(levels, stated, limits):
@@ -94,7 +96,7 @@ def plausible_places(levels: Sequence[Level], stated: Stated, limits: Limits) ->
     if limits.kv_cache_tokens or all(level.load.pattern == "open" for level in levels):
         fewest = min(math.ceil(max(level.batch for level in levels)), fewest)
     was_full = any(level.is_flood or level.is_overloaded for level in levels)
-    return fewest, most if was_full else math.ceil(UNSEEN_PLACES * most)
+    return fewest, most if was_full else math.ceil(UNSEEN_BATCH_SLOTS * most)
 
 
 def _flattened_at(levels: Sequence[Level]) -> int | None:
@@ -112,12 +114,12 @@ def _flattened_at(levels: Sequence[Level]) -> int | None:
     return max(flat) if flat and max(flat) < max(level.load.clients or 0 for level in levels) else None
 
 
-def held_tokens(level: Level, places: float = math.inf) -> float:
+def held_tokens(level: Level, batch_slots: float = math.inf) -> float:
     """The room that its batch took in the KV cache."""
-    return min(level.batch, places) * (level.load.input_tokens + level.load.output_tokens)
+    return min(level.batch, batch_slots) * (level.load.input_tokens + level.load.output_tokens)
 
 
-def _places(levels: Sequence[Level], stated: Stated, most: int) -> list[int]:
+def _batch_sizes(levels: Sequence[Level], stated: Stated, most: int) -> list[int]:
     """No fewer than the largest batch that was seen."""
     if stated.max_batch or not _hit_a_wall(levels):
         return []
@@ -135,11 +137,11 @@ def _caches(levels: Sequence[Level], stated: Stated) -> list[int | None]:
 
 
 def unlikeliness(limits: Limits, free: Limits) -> float:
-    """A number of places that is a power of two looks like a setting, and is believed more readily than a cache."""
+    """A number of batch slots that is a power of two looks like a setting, and is likelier than a cache."""
     is_round = limits.max_batch.bit_count() == 1
-    places = (limits.max_batch < free.max_batch) * (0.5 if is_round else 1.25)
+    batch_slots = (limits.max_batch < free.max_batch) * (0.5 if is_round else 1.25)
     cache, budget = limits.kv_cache_tokens != free.kv_cache_tokens, limits.token_budget != free.token_budget
-    return WORTH * (places + cache + 5 * budget)
+    return WORTH * (batch_slots + cache + 5 * budget)
 
 
 def _has_queue(level: Level) -> bool:
@@ -176,14 +178,14 @@ def _most_in_flight(level: Level) -> int:
     if load.pattern == "all_at_once":  # the batch is full only for a part of the run
         return min(math.ceil(level.batch * (2 if level.measured_step_s else 1)), load.clients or load.requests or 1)
     swing = 2 * max(load.arrival_cv, 0.4) * math.sqrt(level.batch)
-    return min(math.ceil(1.05 * level.batch + swing), load.clients or MOST_PLACES)
+    return min(math.ceil(1.05 * level.batch + swing), load.clients or MOST_BATCH_SLOTS)
 
 
-def _budget(levels: Sequence[Level], places: int) -> int:
+def _budget(levels: Sequence[Level], batch_slots: int) -> int:
     """The usual budget, doubled until it can feed the batches that were measured."""
     loads = [level.load for level in levels]
     if all(load.output_tokens == 1 for load in loads):
-        needed = places * max(load.input_tokens for load in loads)
+        needed = batch_slots * max(load.input_tokens for load in loads)
     else:
         served = [level for level in levels if level.load.pattern != "static" and level.batch > 2]
         needed = max(

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from tco.calibration.benchmark_replay import FIGURES, BenchmarkReplay, Replayed
 from tco.calibration.load import MOST_REQUESTS, UNSTATED_LENGTH_CV, Load, runs_of
-from tco.calibration.rig import FIGURES, Replayed, Rig
 from tco.curves.model import Point
 from tco.sim.model import ReplicaModel
 
@@ -22,12 +22,12 @@ def predict(model: ReplicaModel, points: Sequence[Point], unstated_cv: float = U
 
 def replay_fully(model: ReplicaModel, load: Load) -> Replayed:
     """An open loop or a flood at its real length, on which a backlog depends."""
-    short = Rig([runs_of(load, 1000, 0.0)]).replay(model)
+    short = BenchmarkReplay([runs_of(load, 1000, 0.0)]).replay(model)
     if load.pattern in ("closed", "static"):
         return short
     running_s = short.figures[0, FIGURES.index("tpot_mean")] * load.output_tokens
     requests = min(max(load.requests or 0, REQUESTS), MOST_REQUESTS) if load.requests else REQUESTS // 4
-    return Rig([runs_of(load, requests, running_s)]).replay(model)
+    return BenchmarkReplay([runs_of(load, requests, running_s)]).replay(model)
 
 
 def with_figures(point: Point, figures: Sequence[float]) -> Point:

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from tco.arrays import Floats
+from tco.calibration.benchmark_replay import FIGURES, BenchmarkReplay
 from tco.calibration.load import Run
-from tco.calibration.rig import FIGURES, Rig
 from tco.curves.model import METRICS
 from tco.scenario.targets import Slo
 from tco.sim.capacity import capacity_rps
@@ -26,7 +26,7 @@ class Probe:
     def __init__(self, model: ReplicaModel, lengths: LengthMix, slo: Slo) -> None:
         count = min(max(2000, 12 * model.max_batch), 40_000)
         sent = poisson(0.98 * capacity_rps(model, lengths, slo) or 1e-4, count, lengths, seed=0)
-        self._rig = Rig([[Run(*sent, np.arange(count) >= count // 4, count, "whole")]])
+        self._benchmark = BenchmarkReplay([[Run(*sent, np.arange(count) >= count // 4, count, "whole")]])
         self._backlog_s = _BACKLOG_SHARE * float(sent.arrival_s[-1])
         tails = [min(_PERCENTILES, key=lambda each: abs(each / 100 - tier.attainment)) for tier in slo.tiers]
         self._columns = np.array([[FIGURES.index(f"{metric}_p{tail}") for metric in METRICS] for tail in tails])
@@ -55,7 +55,7 @@ class Probe:
         return low, -strain
 
     def _figures(self, model: ReplicaModel) -> Floats:
-        return np.asarray(self._rig.replay(model).figures[0])
+        return np.asarray(self._benchmark.replay(model).figures[0])
 
     def _strains(self, figures: Floats) -> Floats:
         return np.asarray((figures[self._columns] / self._limits_s).max(axis=0))

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from tco.arrays import Floats
+from tco.calibration.benchmark_replay import BenchmarkReplay
 from tco.calibration.evidence import Level, levels_of
 from tco.calibration.guess import first_guess
 from tco.calibration.limits import Stated, best_limits, roomier, unlikeliness, widest
 from tco.calibration.load import UNSTATED_LENGTH_CV
-from tco.calibration.rig import Rig
 from tco.calibration.shape import BASE, TOKEN, Limits, Shape, rough_step_s, shape_for
 from tco.curves.model import Point
 from tco.sim.model import ReplicaModel
@@ -52,7 +52,7 @@ class Misfit:
     def __init__(self, levels: Sequence[Level], shape: Shape) -> None:
         self.levels, self._shape = levels, shape
         idle_step_s = rough_step_s(levels)
-        self._rig = Rig([level.runs(idle_step_s) for level in levels])
+        self._benchmark = BenchmarkReplay([level.runs(idle_step_s) for level in levels])
         errors = np.array([level.errors for level in levels])
         self._used = np.isfinite(errors)
         self._errors = errors[self._used]
@@ -61,7 +61,7 @@ class Misfit:
 
     def misses(self, numbers: Floats, limits: Limits) -> Floats:
         """For each figure, in expected errors."""
-        replayed = self._rig.replay(self._shape.model(numbers, limits)).figures[self._used]
+        replayed = self._benchmark.replay(self._shape.model(numbers, limits)).figures[self._used]
         return np.asarray((np.log(replayed.clip(1e-12)) - self._measured) / self._errors)
 
     def firm_misses(self, numbers: Floats, limits: Limits) -> Floats:
@@ -70,7 +70,7 @@ class Misfit:
     def residuals(self, numbers: Floats, limits: Limits, noise: float) -> Floats:
         """`noise` scales the expected errors of the firm figures."""
         misses = self.misses(numbers, limits) / np.where(self._firm, noise, 1.0)
-        return np.concatenate((_softened(misses), self._shape.surprise(numbers)))
+        return np.concatenate((_softened(misses), self._shape.prior_residuals(numbers)))
 
     def total(self, numbers: Floats, limits: Limits, noise: float) -> float:
         return float(np.square(self.residuals(numbers, limits, noise)).sum())
@@ -104,13 +104,13 @@ def estimate(points: Sequence[Point], stated: Stated) -> Estimate:
         numbers = _descend(partial(misfits[cv].residuals, limits=limits, noise=trust), shape, numbers)
         noise = misfits[cv].noise(numbers, limits)
     numbers, limits = _climb(misfits[cv], shape, numbers, limits, widest(levels, stated), min(noise, 1.0))
-    firmness = slopes(partial(misfits[cv].firm_misses, limits=limits), shape, numbers, 0.5, both_ways=True)
+    firmness = jacobian(partial(misfits[cv].firm_misses, limits=limits), shape, numbers, 0.5, both_ways=True)
     information = firmness.T @ firmness / max(noise, 1.0) ** 2 * min(INDEPENDENT_LEVELS / len(levels), 1)
     return Estimate(shape, tuple(numbers.tolist()), limits, cv, tuple(map(tuple, information.tolist())))
 
 
 def _best_start(misfit: Misfit, shape: Shape, stated: Stated) -> tuple[Floats, Limits]:
-    """A wrong limit and wrong numbers can hold each other in place, so start both with and without the likeliest."""
+    """A wrong limit and wrong numbers can hold each other in batch slot, so start both with and without the likeliest."""
     levels = misfit.levels
     guess, free = first_guess(shape, levels), widest(levels, stated)
     starts = [best_limits(levels, stated, free, partial(misfit.total, guess, noise=1.0)), free]
@@ -129,7 +129,7 @@ def _best_start(misfit: Misfit, shape: Shape, stated: Stated) -> tuple[Floats, L
 def _climb(
     misfit: Misfit, shape: Shape, numbers: Floats, limits: Limits, free: Limits, noise: float
 ) -> tuple[Floats, Limits]:
-    """Add places while that helps. Numbers bend to make up for too few, so each size is fitted afresh."""
+    """Add batch slots while that helps. Numbers bend to make up for too few, so each size is refitted."""
     found = {limits: numbers}
 
     def cost(limits: Limits) -> float:
@@ -148,11 +148,11 @@ def _thinned(levels: Sequence[Level]) -> list[Level]:
     return [rising[round(at)] for at in np.linspace(0, len(rising) - 1, min(len(rising), MOST_LEVELS))]
 
 
-def slopes(
+def jacobian(
     function: Callable[[Floats], Floats], shape: Shape, numbers: Floats, nudge: float, both_ways: bool = False
 ) -> Floats:
     """[output, number]. A replay jumps a little whenever a request changes step, so the nudges are wide."""
-    nudges = nudge * _reach(len(numbers))
+    nudges = nudge * _scales(len(numbers))
     above = numbers + nudges * both_ways
     spans = (shape.values(above) - shape.values(numbers - nudges)) / shape.growth(numbers)
     highs = [function(numbers + each) for each in np.diag(nudges)] if both_ways else [function(numbers)]
@@ -163,8 +163,8 @@ def slopes(
 def _descend(residuals: Callable[[Floats], Floats], shape: Shape, start: Floats) -> Floats:
     count = len(start)
 
-    def jacobian(move: Floats) -> Floats:
-        found = slopes(residuals, shape, start + move, 0.3)
+    def at_move(move: Floats) -> Floats:
+        found = jacobian(residuals, shape, start + move, 0.3)
         found[-count:] = shape.weights
         return found
 
@@ -173,16 +173,16 @@ def _descend(residuals: Callable[[Floats], Floats], shape: Shape, start: Floats)
     found = least_squares(
         lambda move: residuals(start + move),
         np.zeros(count),
-        jacobian,
+        at_move,
         bounds,
-        x_scale=_reach(count),
+        x_scale=_scales(count),
         ftol=0.005,
         max_nfev=STEPS,
     )
     return np.asarray(start + found.x)
 
 
-def _reach(count: int) -> Floats:
+def _scales(count: int) -> Floats:
     """How far each number may move for a like effect: two of them set most of a step."""
     return np.where(np.isin(np.arange(count), (BASE, TOKEN)), 1 / 6, 1.0)
 

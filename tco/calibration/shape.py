@@ -1,6 +1,6 @@
-"""The numbers that are fitted, what is believed of them beforehand, and the replica model that they make.
+"""The numbers that are fitted, their priors, and the replica model that they make.
 
-Every number is a logarithm, so every term stays positive. The beliefs are ratios that follow from how a transformer is
+Every number is a logarithm, so every term stays positive. The priors are ratios that follow from how a transformer is
 served, never times: a CPU and a GPU share them.
 """
 
@@ -27,7 +27,7 @@ CROWDED_SLOPE = 1.5
 """Beyond a large batch the host's work for each request no longer hides behind the step, so each stretch is steeper."""
 
 
-class Belief(NamedTuple):
+class Prior(NamedTuple):
     """A number is about `ratio` times the number `of` (or `ratio` itself), give or take a factor of e^`spread`."""
 
     ratio: float
@@ -41,32 +41,32 @@ class Limits(NamedTuple):
     token_budget: int
 
 
-BELIEFS = {
+PRIORS = {
     # A step reads the weights once, and prefill is bound by arithmetic: the two cross at some hundreds of tokens.
-    TOKEN: Belief(1 / 200, 1.5, BASE),
+    TOKEN: Prior(1 / 200, 1.5, BASE),
     # A token's keys and values against the weights: 8e-6 in Llama 3.1 8B, 2e-6 in its 70B, 2e-5 in Gemma 2 2B.
-    CONTEXT: Belief(1e-5, 1.2, BASE),
+    CONTEXT: Prior(1e-5, 1.2, BASE),
     # The share of a token's arithmetic that does not hide behind the read, below that crossing.
-    EXPOSED: Belief(0.5, 1.2),
+    EXPOSED: Prior(0.5, 1.2),
     # A step that prefills leaves the server's fastest path (captured graphs, decode-only attention kernels).
-    MIXED_FIXED: Belief(0.05, 1.2, BASE),
-    MIXED_SHARE: Belief(1.2, 1.0),
+    MIXED_FIXED: Prior(0.05, 1.2, BASE),
+    MIXED_SHARE: Prior(1.2, 1.0),
     # Attention's arithmetic for a pair of tokens against a token's: 4 x width x layers / (2 x parameters).
-    ATTENTION: Belief(3e-5, 0.8, TOKEN),
-    DELAY: Belief(0.1, 1.5, BASE),
-    DELAY_PER_TOKEN: Belief(0.01, 1.5, TOKEN),
+    ATTENTION: Prior(3e-5, 0.8, TOKEN),
+    DELAY: Prior(0.1, 1.5, BASE),
+    DELAY_PER_TOKEN: Prior(0.01, 1.5, TOKEN),
     # A server that plans a step while the last one runs answers one step late.
-    LAG: Belief(0.5, 1.3),
+    LAG: Prior(0.5, 1.3),
 }
-SLOPE_BELIEF = Belief(0.3, 1.5, TOKEN)
-PLAIN_QUEUE_BELIEFS = {
-    TOKEN: Belief(1 / 200, 2.5, BASE),
-    MIXED_FIXED: Belief(0.01, 2.5, BASE),
-    DELAY: Belief(2e-4, 3.0, BASE),
-    DELAY_PER_TOKEN: Belief(1e-4, 1.0, TOKEN),
-    LAG: Belief(0.01, 2.5),
+SLOPE_PRIOR = Prior(0.3, 1.5, TOKEN)
+PLAIN_QUEUE_PRIORS = {
+    TOKEN: Prior(1 / 200, 2.5, BASE),
+    MIXED_FIXED: Prior(0.01, 2.5, BASE),
+    DELAY: Prior(2e-4, 3.0, BASE),
+    DELAY_PER_TOKEN: Prior(1e-4, 1.0, TOKEN),
+    LAG: Prior(0.01, 2.5),
 }
-"""With one place or one step to a request, all of its time occupies the replica unless the points show otherwise."""
+"""With one batch slot, or one step to a request, all its time occupies the replica unless the points deny it."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Shape:
     """Where the cost of one more request may change. The first is 1."""
     one_step_tokens: float | None
     """For work that ends with its first token, the length of a prompt."""
-    beliefs: tuple[Belief, ...]
+    priors: tuple[Prior, ...]
     """One for each number."""
 
     def values(self, numbers: Floats) -> Floats:
@@ -118,23 +118,23 @@ class Shape:
             **shared,
         )
 
-    def surprise(self, numbers: Floats) -> Floats:
-        """How far the numbers are from each belief, in standard deviations."""
-        return self.weights @ (numbers - self.believed)
+    def prior_residuals(self, numbers: Floats) -> Floats:
+        """How far the numbers are from each prior, in standard deviations."""
+        return self.weights @ (numbers - self.prior_means)
 
     @cached_property
     def weights(self) -> Floats:
-        weights = np.eye(len(self.beliefs))
-        for number, belief in enumerate(self.beliefs):
-            if belief.of is not None:
-                weights[number, belief.of] = -1
-            weights[number] /= belief.spread
+        weights = np.eye(len(self.priors))
+        for number, prior in enumerate(self.priors):
+            if prior.of is not None:
+                weights[number, prior.of] = -1
+            weights[number] /= prior.spread
         return weights
 
     @cached_property
-    def believed(self) -> Floats:
+    def prior_means(self) -> Floats:
         numbers: list[float] = []
-        for number, (ratio, _, of) in enumerate(self.beliefs):
+        for number, (ratio, _, of) in enumerate(self.priors):
             own = logit(ratio / CEILINGS[number]) if number in CEILINGS else math.log(ratio)
             numbers.append(own + (0 if of is None else numbers[of]))
         return np.array(numbers)
@@ -142,29 +142,29 @@ class Shape:
     @property
     def extremes(self) -> tuple[Floats, Floats]:
         """Far beyond any real server. They keep a search on nonsense within floating point."""
-        return self.believed - 14, self.believed + 14
+        return self.prior_means - 14, self.prior_means + 14
 
 
 def shape_for(levels: Sequence[Level], top_batch: int) -> Shape:
     reached = max(min(top_batch, math.ceil(max(level.load.clients or 1.3 * level.batch for level in levels))), 2)
     batches = np.unique(np.rint(np.geomspace(1, reached, min(math.ceil(math.log(reached, 2.5)), 6) + 1)))
-    if top_batch > 1.5 * reached:  # a stretch that only the beliefs hold, so that it widens the range
+    if top_batch > 1.5 * reached:  # a stretch that only the priors hold, so that it widens the range
         batches = np.append(batches, top_batch)
     is_one_step = all(level.load.output_tokens == 1 for level in levels)
     prompt = float(np.median([level.load.input_tokens for level in levels]))
-    beliefs = {BASE: Belief(rough_step_s(levels), 0.6), **BELIEFS, SLOPES: SLOPE_BELIEF}
+    priors = {BASE: Prior(rough_step_s(levels), 0.6), **PRIORS, SLOPES: SLOPE_PRIOR}
     if (lightest := min(level.batch for level in levels)) > LARGE_BATCH:  # probably many devices, each with a share
         for number in (TOKEN, CONTEXT):
-            beliefs[number] = beliefs[number]._replace(ratio=beliefs[number].ratio * LARGE_BATCH / lightest)
+            priors[number] = priors[number]._replace(ratio=priors[number].ratio * LARGE_BATCH / lightest)
     if is_one_step or top_batch == 1:
-        beliefs |= PLAIN_QUEUE_BELIEFS
+        priors |= PLAIN_QUEUE_PRIORS
     if is_one_step:
-        beliefs |= {TOKEN: Belief(0.5 / prompt / lightest, 2.0, BASE), SLOPES: Belief(prompt, 1.0, TOKEN)}
+        priors |= {TOKEN: Prior(0.5 / prompt / lightest, 2.0, BASE), SLOPES: Prior(prompt, 1.0, TOKEN)}
     count = SLOPES + len(batches) - 1
     for number, batch in enumerate(batches[2:], SLOPES + 1):
         is_crowded = lightest <= LARGE_BATCH < batch and not is_one_step
-        beliefs[number] = Belief(CROWDED_SLOPE if is_crowded else 1.0, SLOPE_DRIFT, number - 1)
-    ordered = tuple(beliefs[number] for number in range(count))
+        priors[number] = Prior(CROWDED_SLOPE if is_crowded else 1.0, SLOPE_DRIFT, number - 1)
+    ordered = tuple(priors[number] for number in range(count))
     return Shape(tuple(batches.tolist()), prompt if is_one_step else None, ordered)
 
 

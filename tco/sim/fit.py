@@ -27,6 +27,8 @@ class Fit:
     """The mean batch while busy, at each point of the curve."""
     inferred: tuple[str, ...] = ()
     """The model's limits that the curve did not state and the points revealed."""
+    kv_cache_is_known: bool = True
+    """Its size was stated, or some point ran into it. Otherwise `bounds` spans the sizes that it may have."""
     unstated_length_cv: float = 0.0
     """How much lengths seem to have varied, in points that do not say."""
     uncertainty: Uncertainty | None = None

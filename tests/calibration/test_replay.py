@@ -6,8 +6,8 @@ import numpy as np
 from pytest import approx
 
 from tco.calibration import predict
+from tco.calibration.benchmark_replay import FIGURES, BenchmarkReplay
 from tco.calibration.load import Load, runs_of
-from tco.calibration.rig import FIGURES, Rig
 from tco.curves.model import Point
 from tco.scenario.targets import Slo
 from tco.sim.engine import Service
@@ -88,7 +88,7 @@ def test_a_replay_of_varied_lengths_agrees_with_the_reference_model():
     reference.offer(RequestBatch(run.planned_s, run.input_tokens, run.output_tokens))
     reference.run_until(1000)
 
-    figures = dict(zip(FIGURES, Rig([[run]]).replay(model).figures[0], strict=True))
+    figures = dict(zip(FIGURES, BenchmarkReplay([[run]]).replay(model).figures[0], strict=True))
     assert [figures["ttft_mean"], figures["e2e_mean"]] == approx(np.mean(reference.fates, axis=0)[2:].tolist())
 
 

@@ -28,7 +28,7 @@ class Replayed(NamedTuple):
     """The mean while busy."""
 
 
-class Rig:
+class BenchmarkReplay:
     def __init__(self, runs: Sequence[Sequence[Run]]) -> None:
         """`runs` holds one or more for each load. Their replies are pooled."""
         flat = [run for its_runs in runs for run in its_runs]
@@ -53,7 +53,7 @@ class Rig:
         self._longest_tokens = int((self._requests["input_tokens"] + self._requests["output_tokens"]).max())
 
         counted = np.concatenate([run.counted for run in flat])
-        self._places = np.where(counted, np.cumsum(counted) - 1, NONE)
+        self._columns = np.where(counted, np.cumsum(counted) - 1, NONE)
         counts = np.array([sum(run.counted.sum() for run in its_runs) for its_runs in runs])
         starts = np.cumsum(counts) - counts
         self._spans = [slice(start, start + count) for start, count in zip(starts, counts, strict=True)]
@@ -71,7 +71,7 @@ class Rig:
             replicas=idle_replicas(len(runs)),
             requests=self._requests,
             planned_s=self._planned_s,
-            places=self._places,
+            places=self._columns,
             latency_s=self._latency_s,
             ends=np.zeros(model.max_batch + 1, np.int64),
             free_ticks=np.zeros(runs["clients"].max() + 1, np.int64),

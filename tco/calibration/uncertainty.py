@@ -1,6 +1,6 @@
 """The slowest and the fastest replica that the measurements still allow, for some given work.
 
-Three doubts are joined. The numbers may move as far as the points and the beliefs let them, in the direction that
+Three uncertainties are joined. The numbers may move as far as the points and the priors let them, in the direction that
 matters to this work. Limits that no point reached may lie nearer or further. And the model itself is not exact.
 """
 
@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 
 from tco.arrays import Floats
 from tco.calibration.probe import Probe
-from tco.calibration.search import Estimate, slopes
+from tco.calibration.search import Estimate, jacobian
 from tco.scenario.targets import Slo
 from tco.sim.model import Knots, ReplicaModel
 from tco.traffic.lengths import LengthMix
@@ -33,14 +33,14 @@ UNSEEN_CACHE = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Doubt:
+class FitUncertainty:
     estimate: Estimate
     error: float
     lengths: tuple[tuple[float, float], ...]
     """The prompts and replies that were measured."""
-    places: tuple[int, int]
+    batch_slots: tuple[int, int]
     """The fewest and the most that the points allow."""
-    places_are_stated: bool
+    max_batch_is_stated: bool
     cache_is_stated: bool
     step_is_measured: bool
     held_tokens: int
@@ -55,11 +55,11 @@ class Doubt:
 
 
 @lru_cache(maxsize=256)
-def _bounds(doubt: Doubt, lengths: LengthMix, slo: Slo) -> tuple[ReplicaModel, ReplicaModel]:
-    estimate = doubt.estimate
+def _bounds(uncertainty: FitUncertainty, lengths: LengthMix, slo: Slo) -> tuple[ReplicaModel, ReplicaModel]:
+    estimate = uncertainty.estimate
     probe = Probe(estimate.model, lengths, slo)
     harm = _harm(estimate, probe)
-    inexact = math.hypot(MODEL_ERROR, doubt.error, _length_error(doubt, lengths))
+    inexact = math.hypot(MODEL_ERROR, uncertainty.error, _length_error(uncertainty, lengths))
 
     def worst_first(*models: ReplicaModel) -> list[ReplicaModel]:
         return sorted(models, key=probe.standing) if len(set(models)) > 1 else list(models)
@@ -67,18 +67,24 @@ def _bounds(doubt: Doubt, lengths: LengthMix, slo: Slo) -> tuple[ReplicaModel, R
     cautious = worst_first(*_ends(estimate, harm, 1 + inexact))[0]
     hopeful = worst_first(*_ends(estimate, -harm, 1 / (1 + inexact)))[-1]
     tokens = lengths.input_tokens.astype(np.int64) + lengths.output_tokens
-    cramped = replace(cautious, max_batch=doubt.places[0])
-    cache_tokens = max(round(UNSEEN_CACHE * doubt.held_tokens), int(tokens.max()))
+    cramped = replace(cautious, max_batch=uncertainty.batch_slots[0])
+    cache_tokens = max(round(UNSEEN_CACHE * uncertainty.held_tokens), int(tokens.max()))
     if not cramped.kv_cache_tokens and cache_tokens < tokens.max() * cramped.max_batch:
         cramped = replace(cramped, kv_cache_tokens=cache_tokens)
-    # What looked like a number of places may have been memory, in which more short requests would fit.
-    would_fit = 0 if doubt.places_are_stated else min(int(doubt.held_tokens / tokens.mean()), 4 * doubt.places[1])
-    roomy = replace(hopeful, max_batch=max(doubt.places[1], would_fit))
-    # And what looked like memory may have been places, in which as many long requests would fit.
-    if roomy.kv_cache_tokens and doubt.has_one_pair_of_lengths and not doubt.cache_is_stated:
-        roomy = replace(roomy, kv_cache_tokens=max(roomy.kv_cache_tokens, round(doubt.places[0] * tokens.mean())))
+    # What looked like a number of batch slots may have been memory, in which more short requests would fit.
+    would_fit = (
+        0
+        if uncertainty.max_batch_is_stated
+        else min(int(uncertainty.held_tokens / tokens.mean()), 4 * uncertainty.batch_slots[1])
+    )
+    roomy = replace(hopeful, max_batch=max(uncertainty.batch_slots[1], would_fit))
+    # And what looked like memory may have been batch slots, in which as many long requests would fit.
+    if roomy.kv_cache_tokens and uncertainty.has_one_pair_of_lengths and not uncertainty.cache_is_stated:
+        roomy = replace(
+            roomy, kv_cache_tokens=max(roomy.kv_cache_tokens, round(uncertainty.batch_slots[0] * tokens.mean()))
+        )
 
-    if not doubt.step_is_measured:
+    if not uncertainty.step_is_measured:
         cramped = _wider_and_slower(cramped, UNSEEN_STEP)
 
     # More room is not always better: a large batch can break the limit on TPOT.
@@ -102,7 +108,7 @@ def _harm(estimate: Estimate, probe: Probe) -> Floats:
     def log_means(numbers: Floats) -> Floats:
         return np.asarray(np.log(probe.means_s(estimate.shape.model(numbers, estimate.limits)).clip(1e-12)))
 
-    return np.asarray(weights @ slopes(log_means, estimate.shape, np.array(estimate.numbers), 0.3))
+    return np.asarray(weights @ jacobian(log_means, estimate.shape, np.array(estimate.numbers), 0.3))
 
 
 def _furthest(estimate: Estimate, direction: Floats) -> Floats:
@@ -112,8 +118,8 @@ def _furthest(estimate: Estimate, direction: Floats) -> Floats:
     """
     shape, numbers, information = estimate.shape, np.array(estimate.numbers), np.array(estimate.information)
     values, growth = shape.values(numbers), shape.growth(numbers)
-    believed = shape.weights.T @ shape.weights
-    root = np.linalg.cholesky(np.linalg.inv(information + believed))
+    prior_information = shape.weights.T @ shape.weights
+    root = np.linalg.cholesky(np.linalg.inv(information + prior_information))
     direction = direction / max(float(np.linalg.norm(root.T @ direction)), 1e-12)
 
     def moved(steps: Floats) -> Floats:
@@ -124,14 +130,14 @@ def _furthest(estimate: Estimate, direction: Floats) -> Floats:
 
     def slack(steps: Floats) -> float:
         seen, move = change(steps), moved(steps)
-        return float(DEVIATIONS**2 - seen @ information @ seen - move @ believed @ move)
+        return float(DEVIATIONS**2 - seen @ information @ seen - move @ prior_information @ move)
 
     def pull(steps: Floats, on_change: Floats) -> Floats:
         """The gradient of `on_change @ change(steps)`."""
         return np.asarray(root.T @ (on_change * shape.growth(numbers + moved(steps)) / growth))
 
     def slack_gradient(steps: Floats) -> Floats:
-        return np.asarray(-2 * (pull(steps, information @ change(steps)) + root.T @ believed @ moved(steps)))
+        return np.asarray(-2 * (pull(steps, information @ change(steps)) + root.T @ prior_information @ moved(steps)))
 
     found = minimize(
         lambda steps: -direction @ change(steps),
@@ -164,9 +170,9 @@ def _wider_and_slower(model: ReplicaModel, times: int) -> ReplicaModel:
     )
 
 
-def _length_error(doubt: Doubt, lengths: LengthMix) -> float:
-    measured = np.log2(doubt.lengths)
+def _length_error(uncertainty: FitUncertainty, lengths: LengthMix) -> float:
+    measured = np.log2(uncertainty.lengths)
     wanted = np.log2([lengths.mean_input_tokens, lengths.mean_output_tokens])
     outside = np.maximum(measured.min(axis=0) - wanted, wanted - measured.max(axis=0)).clip(0)
-    per_doubling = ERROR_PER_DOUBLING_FROM_ONE if doubt.has_one_pair_of_lengths else ERROR_PER_DOUBLING
+    per_doubling = ERROR_PER_DOUBLING_FROM_ONE if uncertainty.has_one_pair_of_lengths else ERROR_PER_DOUBLING
     return per_doubling * min(math.hypot(*outside), 6.0)
