@@ -4,15 +4,20 @@
 `shape` says what is fitted, `search` and `limits` find it, `agreement` judges it, and `uncertainty` bounds it.
 """
 
+import functools
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 
+from tco.cache import cached
 from tco.calibration.agreement import agreement
-from tco.calibration.cache import cached
 from tco.calibration.evidence import Level, is_overloaded, levels_of, measured_figures, scatter
 from tco.calibration.limits import Stated, held_tokens, plausible_batch_slots, revealed
 from tco.calibration.load import Load
@@ -40,10 +45,9 @@ _OUTCOME = TypeAdapter(_Outcome)
 
 def calibrate(curve: Curve) -> Fit:
     stated = Stated(curve.max_batch, curve.kv_cache_tokens, curve.token_budget)
-    loads = sorted(
-        repr((Load.of(point), Load.of(point, 0), measured_figures(point).tolist())) for point in curve.points
-    )
-    outcome = cached(repr((stated, loads)), _OUTCOME, lambda: _fitted(curve.points, stated))
+    measured = [(Load.of(point), Load.of(point, 0), measured_figures(point).tolist()) for point in curve.points]
+    key = {"code": _code_version(), "stated": stated._asdict(), "points": sorted(measured, key=to_json)}
+    outcome = cached("fit", key, _OUTCOME, lambda: _fitted(curve.points, stated))
     found = outcome.estimate
     levels = levels_of(curve.points, found.unstated_cv)
     judged = agreement(levels, np.array(outcome.figures), scatter(levels))
@@ -88,3 +92,12 @@ def _uncertainty(found: Estimate, levels: Sequence[Level], stated: Stated, error
         step_is_measured=any(level.measured_step_s for level in levels),
         held_tokens=round(max(held_tokens(level, found.limits.max_batch) for level in levels)),
     )
+
+
+@functools.cache
+def _code_version() -> str:
+    """A digest of all that a fit rests on, besides its curve."""
+    here = Path(__file__).parent
+    sources = sorted([*here.glob("*.*"), *here.parent.glob("sim/kernel/*.py"), here.parent / "sim" / "model.py"])
+    libraries = f"{np.__version__} {scipy.__version__}".encode()
+    return hashlib.sha256(libraries + b"".join(map(Path.read_bytes, sources))).hexdigest()

@@ -110,7 +110,7 @@ def estimate(points: Sequence[Point], stated: Stated) -> Estimate:
 
 
 def _best_start(misfit: Misfit, shape: Shape, stated: Stated) -> tuple[Floats, Limits]:
-    """A wrong limit and wrong numbers can hold each other in batch slot, so start both with and without the likeliest."""
+    """A wrong limit and wrong numbers can hold each other in place, so start both with and without the likeliest."""
     levels = misfit.levels
     guess, free = first_guess(shape, levels), widest(levels, stated)
     starts = [best_limits(levels, stated, free, partial(misfit.total, guess, noise=1.0)), free]

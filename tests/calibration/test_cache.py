@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tco import calibration
-from tco.calibration import cache, calibrate
+from tco.calibration import calibrate
 from tests.calibration.toy_server import ToyServer, curve
 
 POINTS = tuple(map(ToyServer().closed, (1, 4, 16)))
@@ -34,7 +34,7 @@ def test_a_changed_figure_limit_or_program_is_fitted_anew(folder, monkeypatch):
     calibrate(curve(*POINTS))
     calibrate(curve(replace(POINTS[0], tpot_mean_ms=21), *POINTS[1:]))
     calibrate(curve(*POINTS, max_batch=32))
-    monkeypatch.setattr(cache, "_code_version", lambda: b"next release")
+    monkeypatch.setattr(calibration, "_code_version", lambda: "next release")
     calibrate(curve(*POINTS))
     assert len(list(folder.iterdir())) == 4
 
