@@ -19,9 +19,9 @@ from tco.curves.model import Curve, Point
 from tco.curves.reading import read_curves
 from tco.scenario.targets import Client, Slo
 from tco.sim.capacity import capacity_rps
-from tco.sim.engine import Service, run_fixed
 from tco.sim.kernel.state import ON_TIME
 from tco.sim.model import ReplicaModel
+from tco.sim.service import Service, run_fixed
 from tco.sim.tally import Bins
 from tco.traffic.arrivals import RequestBatch
 from tco.traffic.lengths import LengthMix

@@ -27,8 +27,8 @@ import tomli_w
 from tco.calibration import calibrate
 from tco.curves.table import read_table
 from tco.scenario.targets import Slo
-from tco.sim.engine import Service, run_fixed
 from tco.sim.kernel.state import ON_TIME
+from tco.sim.service import Service, run_fixed
 from tco.sim.tally import Bins
 from tco.traffic.arrivals import RequestBatch
 from tco.traffic.lengths import LengthMix

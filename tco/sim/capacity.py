@@ -7,9 +7,9 @@ import numpy as np
 
 from tco.arrays import Flags, Floats
 from tco.scenario.targets import Client, Slo
-from tco.sim.engine import Service, run_fixed
 from tco.sim.kernel.state import E2E, ON_TIME, REJECTED, TPOT
 from tco.sim.model import ReplicaModel
+from tco.sim.service import Service, run_fixed
 from tco.sim.tally import Bins, Tally
 from tco.traffic.arrivals import RequestBatch, poisson
 from tco.traffic.lengths import LengthMix

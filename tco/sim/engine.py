@@ -1,61 +1,46 @@
 """The kernel as an object: it owns the arrays, and grows the pool of request slots when the kernel asks."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from tco.arrays import Floats, Ints
-from tco.scenario.targets import Client, Slo
+from tco.arrays import Ints
+from tco.sim.deployment import Pool
 from tco.sim.kernel.count import BUCKETS
 from tco.sim.kernel.jit import Records
 from tco.sim.kernel.loop import move_requests, switch_replicas
 from tco.sim.kernel.records import MAX_SLOTS, NEVER, NONE, REQUEST, idle_replicas, on_cache_lines, unset_alarms
 from tco.sim.kernel.state import CLOSED, CONTROL, LOGGED, LOST, QUEUE, ROW, Rules, State
 from tco.sim.kernel.step import UNLIMITED, step_costs
-from tco.sim.model import ReplicaModel
 from tco.sim.tally import UNCOUNTED, Bins, Tally
+from tco.sim.workload import Workload
 from tco.traffic.arrivals import RequestBatch
 
 MAX_BACKLOG = 500_000
 """Waiting requests beyond this are abandoned, so that an unstable fleet cannot use up the memory."""
-_LONG_AFTER_S = 1e12
 _step_costs = lru_cache(maxsize=32)(step_costs)
 _NOTHING = RequestBatch(np.empty(0), np.empty(0, np.int32), np.empty(0, np.int32))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Service:
-    """One kind of replica, and the rules that its requests live by."""
-
-    model: ReplicaModel
-    slo: Slo
-    client: Client = Client()  # noqa: RUF009
-    max_context: int | None = None
-    max_in_flight: int | None = None
-    cached_prompt_share: float = 0.0
-
-    @property
-    def max_request_tokens(self) -> int:
-        return min(self.max_context or UNLIMITED, self.model.kv_cache_tokens or UNLIMITED)
-
-    @property
-    def limits_s(self) -> Floats:
-        """[tier, metric]"""
-        limits_ms = [[tier.ttft_ms or NEVER, tier.tpot_ms or NEVER, tier.e2e_ms or NEVER] for tier in self.slo.tiers]
-        return np.asarray(np.divide(limits_ms, 1000))
 
 
 class Engine:
     """`replicas` replicas, all closed at first."""
 
     def __init__(
-        self, service: Service, replicas: int, bins: Bins, *, holds: bool = False, spills: bool = False, log: int = 0
+        self,
+        pool: Pool,
+        workloads: Sequence[Workload],
+        replicas: int,
+        bins: Bins,
+        *,
+        holds: bool = False,
+        spills: bool = False,
+        log: int = 0,
     ) -> None:
         self.now_s = 0.0
-        self._state = _new_state(service, replicas, bins, holds, spills, log)
+        self._state = _new_state(pool, workloads, replicas, bins, holds, spills, log)
         self._control = self._state.control[0]
-        self._max_slots = min(replicas * service.model.max_batch + MAX_BACKLOG, MAX_SLOTS)
+        self._max_slots = min(replicas * pool.model.max_batch + MAX_BACKLOG, MAX_SLOTS)
         self.offer(_NOTHING)
 
     @property
@@ -143,19 +128,11 @@ class Engine:
         self._state = self._state._replace(requests=requests)
 
 
-def run_fixed(
-    service: Service, sent: RequestBatch, bins: Bins, *, replicas: int = 1, until_s: float = _LONG_AFTER_S, log: int = 0
-) -> Tally:
-    """One chunk on replicas that are all open throughout."""
-    engine = Engine(service, replicas, bins, log=log)
-    engine.switch(list(range(replicas)), True)
-    engine.offer(sent)
-    engine.run_until(until_s)
-    return engine.tally()
-
-
-def _new_state(service: Service, replicas: int, bins: Bins, holds: bool, spills: bool, log: int) -> State:
-    client, max_batch = service.client, service.model.max_batch
+def _new_state(
+    pool: Pool, workloads: Sequence[Workload], replicas: int, bins: Bins, holds: bool, spills: bool, log: int
+) -> State:
+    (workload,) = workloads
+    client, max_batch = workload.client, pool.model.max_batch
     rows = int(bins.rows.max()) + 2  # the last takes what is not counted
     bin_rows = np.where(bins.rows == UNCOUNTED, rows - 1, bins.rows).astype(np.int64)
     control = np.zeros(1, CONTROL)
@@ -165,8 +142,8 @@ def _new_state(service: Service, replicas: int, bins: Bins, holds: bool, spills:
     leaves = 1 << (replicas - 1).bit_length()
     places = (max_batch // 8 + 1 | 1) * 8  # an odd number of cache lines, so that heaps do not compete for one set
     rules = Rules(
-        max_in_flight=service.max_in_flight or UNLIMITED,
-        max_request_tokens=service.max_request_tokens,
+        max_in_flight=pool.fleet.max_in_flight or UNLIMITED,
+        max_request_tokens=pool.max_request_tokens,
         overhead_s=client.overhead_ms / 1000,
         timeout_s=float(client.timeout_s or NEVER),
         retries=client.retries,
@@ -177,7 +154,7 @@ def _new_state(service: Service, replicas: int, bins: Bins, holds: bool, spills:
         periods=int(bins.periods),
     )
     return State(
-        costs=_step_costs(service.model, service.cached_prompt_share),
+        costs=_step_costs(pool.model, workload.cached_prompt_share),
         rules=rules,
         control=control,
         replicas=idle_replicas(replicas),
@@ -186,7 +163,7 @@ def _new_state(service: Service, replicas: int, bins: Bins, holds: bool, spills:
         alarms=unset_alarms(leaves),
         load_tree=np.full(2 * leaves, CLOSED, np.int64),
         retry_queues=np.full(client.retries + 1, NONE, QUEUE),
-        limits_s=service.limits_s,
+        limits_s=workload.limits_s,
         edges_s=bins.ends_s.astype(float),
         bin_rows=bin_rows,
         rows=np.zeros(rows, ROW),

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tco.sim.engine import Engine, Service
+from tco.sim.engine import Engine
 from tco.sim.fleet import FleetLife, Scaling
 from tco.sim.kernel.count import BUCKETS
 from tco.sim.kernel.jit import Records
 from tco.sim.kernel.state import LATE, ON_TIME, REJECTED, ROW
 from tco.sim.outages import Downtime, Hazard, draw_downtimes
+from tco.sim.service import Service
 from tco.sim.tally import Bins, Tally
 from tco.traffic.arrivals import RequestBatch
 
@@ -85,7 +86,7 @@ class Run:
         self.lives: list[FleetLife] = []
         for station, down in zip(chain.stations, downtimes, strict=True):
             spills = chain.api is not None or len(self.engines) < len(chain.stations) - 1
-            engine = Engine(station.service, station.places, bins, holds=bool(station.scaling), spills=spills)
+            engine = Engine(*station.service.parts, station.places, bins, holds=bool(station.scaling), spills=spills)
             ahead = [downtime for downtime in down if downtime.end_s > start_s]
             self.engines.append(engine)
             self.lives.append(FleetLife(engine, station.replicas, station.scaling, ahead, start_s))

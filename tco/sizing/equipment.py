@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from tco.sim.engine import Service
 from tco.sim.fleet import Scaling
 from tco.sim.kernel.step import UNLIMITED
 from tco.sim.model import ReplicaModel
 from tco.sim.outages import Hazard
 from tco.sim.run import HostedApi, Station
+from tco.sim.service import Service
 from tco.sizing.task import Pool, SizingTask
 from tco.units import SECONDS_PER_HOUR
 

@@ -7,9 +7,9 @@ from functools import lru_cache
 import numpy as np
 
 from tco.sim.capacity import alone, capacity, saturation_rps
-from tco.sim.engine import Service
 from tco.sim.kernel.state import E2E, TTFT
 from tco.sim.run import Chain
+from tco.sim.service import Service
 from tco.sizing.load import Load
 from tco.traffic.lengths import LengthMix
 

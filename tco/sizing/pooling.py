@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 
 from tco.sim.capacity import alone, reaches_targets
-from tco.sim.engine import Service, run_fixed
+from tco.sim.service import Service, run_fixed
 from tco.sim.tally import Bins
 from tco.sizing import size
 from tco.sizing.equipment import Equipment

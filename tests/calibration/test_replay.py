@@ -10,8 +10,8 @@ from tco.calibration.benchmark_replay import FIGURES, BenchmarkReplay
 from tco.calibration.load import Load, runs_of
 from tco.curves.model import Point
 from tco.scenario.targets import Slo
-from tco.sim.engine import Service
 from tco.sim.model import ReplicaModel
+from tco.sim.service import Service
 from tco.traffic.arrivals import RequestBatch
 from tests.sim.reference import ReferenceEngine
 

@@ -7,10 +7,11 @@ from pytest import approx
 
 from tco.scenario.fleet import Autoscale
 from tco.scenario.targets import Client, Slo
-from tco.sim.engine import Engine, Service
+from tco.sim.engine import Engine
 from tco.sim.fleet import FleetLife, Scaling
 from tco.sim.model import ReplicaModel
 from tco.sim.outages import Hazard, draw_downtimes
+from tco.sim.service import Service
 from tco.sim.tally import Bins
 from tco.traffic.arrivals import RequestBatch
 from tests.sim.reference import ReferenceEngine
@@ -77,7 +78,7 @@ def test_the_kernel_matches_the_reference_request_for_request(seed, replicas, fe
     downtimes = draw_downtimes(hazards, replicas, sent.arrival_s[-1], seed, 0)
 
     bins = Bins(np.array([3.3, 7.7, END_S]), np.arange(3))
-    kernel = Engine(service, replicas, bins, holds=bool(scaling), log=REQUESTS)
+    kernel = Engine(*service.parts, replicas, bins, holds=bool(scaling), log=REQUESTS)
     reference = ReferenceEngine(service, replicas, holds=bool(scaling))
     sizes = []
     for engine in (kernel, reference):

@@ -12,7 +12,7 @@ from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.curves.model import Curve
 from tco.curves.model_names import model_family
 from tco.scenario.targets import Slo
-from tco.sim.engine import Service
+from tco.sim.service import Service
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

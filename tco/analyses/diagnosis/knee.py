@@ -11,7 +11,7 @@ from tco.analyses.diagnosis.results import BatchPoint, Knee, Stop
 from tco.curves.model import Curve
 from tco.scenario.targets import LIMITS, Slo, Tier
 from tco.sim.capacity import alone, capacity, saturation_rps
-from tco.sim.engine import Service
+from tco.sim.service import Service
 from tco.traffic.lengths import LengthMix
 
 WORTHWHILE_DOUBLING = 1.2

@@ -11,8 +11,8 @@ import numpy as np
 from tco.analyses.portfolio.results import Tenancy
 from tco.comparison.results import Comparison, PoolResult
 from tco.sim.capacity import alone
-from tco.sim.engine import Service
 from tco.sim.kernel.state import E2E
+from tco.sim.service import Service
 
 MOST_BUSY = 0.5
 """The rest is room for bursts."""
