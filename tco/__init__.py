@@ -10,10 +10,23 @@ from tco.errors import InputError
 from tco.version import __version__
 
 if TYPE_CHECKING:
-    from tco.api import compare, load_scenario, simulate
+    from tco.api import breakeven, compare, diagnose, export, load_scenario, sensitivity, simulate, sweep, table
     from tco.scenario.model import Scenario
 
-__all__ = ["InputError", "Scenario", "__version__", "compare", "load_scenario", "simulate"]
+__all__ = [
+    "InputError",
+    "Scenario",
+    "__version__",
+    "breakeven",
+    "compare",
+    "diagnose",
+    "export",
+    "load_scenario",
+    "sensitivity",
+    "simulate",
+    "sweep",
+    "table",
+]
 
 
 def __getattr__(name: str) -> Any:
@@ -21,3 +34,7 @@ def __getattr__(name: str) -> Any:
     if name in __all__:
         return getattr(importlib.import_module("tco.api"), name)
     raise AttributeError(f"module 'tco' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,6 +1,5 @@
-"""The reports that a command can write beside what it prints. Each target is checked before the long run."""
+"""The flags for the reports that a command can write beside what it prints."""
 
-import os
 import shlex
 import sys
 from collections.abc import Iterable
@@ -12,7 +11,6 @@ import typer
 
 from tco.cli.console import warn
 from tco.errors import InputError
-from tco.files.output import check_writable, write_atomically
 from tco.text import printable
 
 if TYPE_CHECKING:
@@ -43,58 +41,29 @@ class Exports:
 
     @property
     def targets(self) -> dict[str, Path]:
-        return {kind: path for kind in ("csv", "markdown", "html", "xlsx") if (path := getattr(self, kind))}
+        return {kind: path for kind in ("csv", "markdown", "xlsx", "html") if (path := getattr(self, kind))}
 
     def check(self, planner: "Planner", scenario: "Scenario", named: Iterable[Path]) -> None:
-        """`named` are the files on the command line. Those that the scenario leads to are found here."""
-        if not self.targets:
-            return
-        inputs = [*named, *filter(None, [self.baseline]), *_files_of(scenario, planner)]
-        earlier: dict[str, Path] = {}
-        for kind, target in self.targets.items():
-            if twin := next((other for other, path in earlier.items() if _are_one_file(path, target)), None):
-                raise InputError(f"{target}: is given to both --{twin} and --{kind}. Give each its own file.")
-            check_writable(target, inputs)
-            if _holds_measurements(target):
-                raise InputError(f"{target}: holds measurements, which --{kind} never overwrites. Choose another name.")
-            earlier[kind] = target
+        """`named` are the files on the command line."""
+        if self.targets:
+            from tco.report.exports import check_targets
 
-    def write(self, planner: "Planner", comparison: "Comparison", years: "YearsPlan | None" = None) -> None:
-        """A target that has become unwritable during the run does not cost the others."""
+            check_targets(self.targets, planner, scenario, [*named, *filter(None, [self.baseline])])
+
+    def write(
+        self, planner: "Planner", comparison: "Comparison", years: "YearsPlan | None" = None
+    ) -> InputError | None:
+        """Returns what went wrong, for the command to raise once it has printed its answer."""
         if not self.targets:
-            return
+            return None
         from tco.report.bundle import Bundle
+        from tco.report.exports import write_reports
 
         bundle = Bundle(planner, comparison, years, command=shlex.join(["tco", *sys.argv[1:]]), warn=warn)
-        errors = []
-        for kind, target in self.targets.items():
-            try:
-                content = getattr(bundle, kind)()
-                check_writable(target, (file.path for file in comparison.inputs))
-                write_atomically(target, content)
-            except InputError as error:
-                errors.append(str(error))
+        failures = []
+        for outcome in write_reports(self.targets, bundle):
+            if isinstance(outcome, InputError):
+                failures.append(str(outcome))
             else:
-                typer.echo(printable(f"Wrote {target}"), err=True)
-        if errors:
-            raise InputError(" ".join(errors))
-
-
-def _files_of(scenario: "Scenario", planner: "Planner") -> list[Path]:
-    from tco.comparison.study import resolve
-
-    study = resolve(scenario, planner.sources)
-    readings = [planner.sources.curves(each.measurements) for each in scenario.candidates if each.measurements]
-    return [*(file.path for file in study.inputs), *(path for reading in readings for path in reading.files)]
-
-
-def _are_one_file(one: Path, other: Path) -> bool:
-    """Names that differ only in case count too: on most desktops they are one file."""
-    return os.path.realpath(one).casefold() == os.path.realpath(other).casefold()
-
-
-def _holds_measurements(target: Path) -> bool:
-    """After a slip such as `--csv runs/*.csv`, the target is a measurement but no input."""
-    from tco.curves.reading import is_result
-
-    return target.is_file() and is_result(target)
+                typer.echo(printable(f"Wrote {outcome}"), err=True)
+        return InputError(" ".join(failures)) if failures else None

@@ -41,6 +41,15 @@ TtftMs = Annotated[float | None, _flag("Limit on the time to the first token. Wi
 TpotMs = Annotated[float | None, _flag("Limit on the time per output token. With no SLO: 100.", "Targets")]
 E2eMs = Annotated[float | None, _flag("Limit on a request's whole time.", "Targets")]
 Attainment = Annotated[float | None, _flag("Share of requests that must meet the limits. Default: 0.95.", "Targets")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Any key of the scenario, such as slo.ttft_ms=800. With no value, its default. May be repeated.",
+        show_default=False,
+    ),
+]
 
 _KEYS = {
     "requests_per_day": "traffic.requests_per_day",
@@ -95,16 +104,17 @@ class ScenarioFlags:
         bool,
         typer.Option("--cautious", help="Size at the cautious end of each fit's range.", rich_help_panel="Simulation"),
     ] = False
+    settings: Settings = None
 
     def scenario(self, paths: list[Path], planner: "Planner") -> "Scenario":
         return self.applied_to(planner.scenario_for(paths))
 
     def applied_to(self, scenario: "Scenario") -> "Scenario":
-        from tco.scenario.changes import with_changes
+        from tco.scenario.changes import with_changes, with_settings
 
         for flag, changes in self._changes(scenario):
             scenario = with_changes(scenario, changes, origin=flag)
-        return scenario
+        return with_settings(scenario, self.settings or ())
 
     def _changes(self, scenario: "Scenario") -> Iterator[tuple[str, dict[str, Any]]]:
         if self.trace and self.requests_per_day is not None:

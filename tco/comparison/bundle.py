@@ -19,6 +19,7 @@ from tco.curves.table_writing import table_csv
 from tco.errors import InputError
 from tco.files.limits import unreadable
 from tco.scenario.candidate import Candidate
+from tco.scenario.measurements import Columns
 from tco.scenario.model import Scenario
 from tco.scenario.toml_file import scenario_to_toml, with_paths
 
@@ -54,7 +55,7 @@ def copied(scenario: Scenario, sources: Sources, folder: Path, sources_there: So
 class _Packer:
     def __init__(self, here: Sources, there: Sources, folder: Path, prefer_tables: bool) -> None:
         self._here, self._there, self._folder, self._prefer_tables = here, there, folder, prefer_tables
-        self._copies: dict[tuple[Path, ...], _Copy] = {}
+        self._copies: dict[tuple[tuple[Path, ...], Columns | None], _Copy] = {}
         self._singles: dict[Path, Path] = {}
         self._numbers = count(1)
 
@@ -64,20 +65,22 @@ class _Packer:
         return with_paths(moved, lambda path: path if path.is_relative_to(self._folder) else self._single(path))
 
     def _candidate(self, candidate: Candidate) -> Candidate:
-        if not (paths := candidate.measurements):
+        if not (paths := tuple(each for each in candidate.measurements if isinstance(each, Path))):
             return candidate
-        if paths not in self._copies:
-            self._copies[paths] = self._copy(paths, candidate.name)
-        copy = self._copies[paths]
+        if (key := (paths, candidate.columns)) not in self._copies:
+            self._copies[key] = self._copy(*key, candidate.name)
+        copy = self._copies[key]
+        inline = tuple(each for each in candidate.measurements if not isinstance(each, Path))
         chosen = copy.names.get(candidate.curve or candidate.name) if len(copy.names) > 1 else None
-        return candidate.model_copy(update={"measurements": copy.paths, "curve": chosen})
+        chosen = chosen or (copy.names.get(candidate.curve or "", candidate.curve) if inline else None)
+        return candidate.model_copy(update={"measurements": copy.paths + inline, "curve": chosen})
 
-    def _copy(self, paths: tuple[Path, ...], name: str) -> _Copy:
+    def _copy(self, paths: tuple[Path, ...], columns: Columns | None, name: str) -> _Copy:
         """The first attempt that reads back as the same curves."""
-        curves = self._here.curves(paths).curves
-        for home, attempt in self._attempts(paths):
+        curves = self._here.curves(paths, columns).curves
+        for home, attempt in self._attempts(paths, columns):
             try:
-                again = self._there.curves(attempt).curves
+                again = self._there.curves(attempt, columns).curves
             except InputError:
                 again = ()
             if list(map(_substance, again)) == list(map(_substance, curves)):
@@ -88,9 +91,9 @@ class _Packer:
             "tco.toml names, in one folder with relative paths."
         )
 
-    def _attempts(self, paths: tuple[Path, ...]) -> Iterator[tuple[Path, tuple[Path, ...]]]:
+    def _attempts(self, paths: tuple[Path, ...], columns: Columns | None) -> Iterator[tuple[Path, tuple[Path, ...]]]:
         """Tables, then the files under ever more of their folders, whose names some tools' results depend on."""
-        reading = self._here.curves(paths)
+        reading = self._here.curves(paths, columns)
         home = self._new_home()
         is_from_tool = any(curve.format != "table" for curve in reading.curves)
         if self._prefer_tables and is_from_tool and not any(curve.notices for curve in reading.curves):

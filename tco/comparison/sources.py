@@ -13,6 +13,7 @@ from tco.curves.reading import read_curves
 from tco.curves.sidecar import SIDECAR_NAME
 from tco.errors import InputError
 from tco.scenario.candidate import ScoreFile
+from tco.scenario.measurements import Columns, Measurement
 from tco.traffic.rate_series import RateSeries
 from tco.traffic.readers.reading import read_traffic_log
 from tco.traffic.trace import Trace
@@ -39,9 +40,9 @@ class Sources:
         self._logs: Cache[Trace | RateSeries] = Cache(2)
         self._digests: Cache[str] = Cache(4096)
 
-    def curves(self, paths: Sequence[Path]) -> Reading:
-        key = tuple(self._stamp(path) for path in paths)
-        return self._readings.recall(key, lambda: read_curves(paths, confine_to=self._confine_to))
+    def curves(self, measurements: Sequence[Measurement], columns: Columns | None = None) -> Reading:
+        key = (*(self._stamp(each) if isinstance(each, Path) else each for each in measurements), columns)
+        return self._readings.recall(key, lambda: read_curves(measurements, columns, confine_to=self._confine_to))
 
     def score(self, spec: ScoreFile, metric: str | None) -> Score:
         return self._scores.recall((self._stamp(spec.file), spec, metric), lambda: read_score(spec, metric))

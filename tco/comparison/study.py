@@ -114,7 +114,7 @@ def with_own_files(scenario: Scenario, sources: Sources) -> Scenario:
     """Each candidate names only its own file, where that file read alone gives the same curve."""
 
     def narrowed(candidate: Candidate) -> Candidate:
-        curve = _pick_curve(candidate, sources.curves(candidate.measurements).curves)
+        curve = _pick_curve(candidate, sources.curves(candidate.measurements, candidate.columns).curves)
         try:
             alone = sources.curves(curve.files).curves if len(curve.files) == 1 else ()
         except InputError:
@@ -129,7 +129,7 @@ def resolve(stated: Scenario, sources: Sources) -> Study:
     subjects, notices, side_files = {}, list[Finding](), list[Path]()
     for candidate in stated.candidates:
         with in_scenario(f"candidate {candidate.name!r}: "):
-            reading = sources.curves(candidate.measurements) if candidate.measurements else None
+            reading = sources.curves(candidate.measurements, candidate.columns) if candidate.measurements else None
             subjects[candidate.name] = _subject(candidate, reading, stated.quality.metric, sources)
         notices += reading.notices if reading else ()
         side_files += reading.side_files if reading else ()
@@ -232,11 +232,11 @@ def _pick_curve(candidate: Candidate, curves: Sequence[Curve]) -> Curve:
     raise ScenarioError(f'candidate {candidate.name!r}: {fault}. Pick one with curve = "NAME", from {names}.')
 
 
-def _are_parts_of_one_curve(paths: Sequence[Path], curves: Sequence[Curve]) -> bool:
+def _are_parts_of_one_curve(paths: Sequence[object], curves: Sequence[Curve]) -> bool:
     """Files that were listed one by one, one curve each, and that say the same about what was measured."""
     return (
         len(paths) == len(curves)
-        and all(path.is_file() for path in paths)
+        and all(isinstance(path, Path) and path.is_file() for path in paths)
         and all(len({getattr(curve, key) for curve in curves}) == 1 for key in (*_SET_UP, "has_tokens"))
     )
 

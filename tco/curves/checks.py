@@ -51,6 +51,8 @@ def _bad_number(point: Point) -> str | None:
             return f"{name} is 0. Give the measured figure, or leave it out if there is none."
         if 0 < value < _SMALLEST and not name.endswith(("_sd", "_cv")):
             return f"{name} ({value:g}) is too small to be true. Check its unit."
+        if name == "cached_prompt_share" and value > 1:
+            return f"{name} ({value:g}) is above 1. It is a share: write {value:g}% as {value / 100:g}."
         if name in ("input_tokens", "output_tokens") and value < 1:
             return f"{name} ({value:g}) is below 1. Give the mean for a request, or no lengths for work without tokens."
     return None

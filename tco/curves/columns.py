@@ -30,6 +30,7 @@ POINT_COLUMNS = (
     Column("output_tokens", unit="tokens", aliases="completion_tokens osl output_length output_len output_tokens_mean"),
     Column("input_tokens_sd", unit="tokens"),
     Column("output_tokens_sd", unit="tokens"),
+    Column("cached_prompt_share", unit="share"),
     Column(
         "output_tokens_per_s", unit="tokens/s", aliases="output_throughput output_tokens_throughput output_tokens_s"
     ),

@@ -25,7 +25,8 @@ class Point:
     - all_at_once: `requests` requests sent at the start, and no more.
     - static: a batch of `concurrency` in lockstep, all prefill and then all decode. TTFT is the whole batch's prefill.
 
-    Work without tokens has no lengths, and only `requests_per_s` and `e2e_*`.
+    Work without tokens has no lengths, and only `requests_per_s` and `e2e_*`. Work without replies, such as
+    embeddings, has `output_tokens` of 1: its first token is its whole answer.
     """
 
     load_pattern: LoadPattern
@@ -36,6 +37,8 @@ class Point:
     output_tokens: float | None = None
     input_tokens_sd: float | None = None
     output_tokens_sd: float | None = None
+    cached_prompt_share: float | None = None
+    """The share of prompt tokens that the benchmark itself found cached. None when it does not say."""
     output_tokens_per_s: float | None = None
     requests_per_s: float | None = None
     ttft_mean_ms: float | None = None
@@ -126,6 +129,10 @@ class Curve:
     @property
     def has_tokens(self) -> bool:
         return any(point.output_tokens for point in self.points)
+
+    @property
+    def has_replies(self) -> bool:
+        return any((point.output_tokens or 0) > 1 for point in self.points)
 
     @property
     def peak(self) -> Point:

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tco.curves.assembly import curves_of
@@ -20,11 +20,12 @@ from tco.curves.readers.registry import Reader, reader_for
 from tco.curves.readers.run import FailedRunError, NotAResultError, Run
 from tco.curves.readers.source import Source, Start
 from tco.curves.sidecar import SIDECAR_NAME, Sidecars, Stated
-from tco.curves.table import MissingColumnError, is_table, read_table
+from tco.curves.table import MissingColumnError, is_table, read_inline_table, read_table
 from tco.errors import InputError
 from tco.files.limits import MAX_FILE_BYTES, MEGABYTE
 from tco.files.own_reports import is_own_report
 from tco.finding import Finding, Notice
+from tco.scenario.measurements import Columns, InlineTable, Measurement
 from tco.text import first_few
 
 _WHAT_IS_READ = (
@@ -41,10 +42,19 @@ class _UnknownFileError(InputError):
     """An error when the file was named, and a line in the list of skipped files when it only lay in a folder."""
 
 
-def read_curves(paths: Sequence[Path], *, confine_to: Path | None = None) -> Reading:
+def read_curves(
+    measurements: Sequence[Measurement], columns: Columns | None = None, *, confine_to: Path | None = None
+) -> Reading:
     """With `confine_to`, nothing outside that folder is read, through a link or a sidecar either."""
-    if not paths:
+    if not measurements:
         raise InputError(f"No measurements were given. {_WHAT_IS_READ}")
+    paths = [each for each in measurements if isinstance(each, Path)]
+    reading = _read_files(paths, confine_to) if paths else Reading(())
+    inline = [curve for each in measurements if isinstance(each, InlineTable) for curve in read_inline_table(each)]
+    return replace(reading, curves=(*reading.curves, *inline))
+
+
+def _read_files(paths: Sequence[Path], confine_to: Path | None) -> Reading:
     # A shell's `runs/*` names the sidecar too, which then covers its whole folder.
     roots = [path.parent for path in paths if path.name == SIDECAR_NAME]
     shelf = _Shelf(confine_to, Sidecars(confine_to), roots)

@@ -9,6 +9,7 @@ from typing import Any
 
 from tco.curves.checks import check_point
 from tco.curves.columns import COLUMNS, CURVE_COLUMNS, LATENCIES, POINT_COLUMNS, Column, column_of
+from tco.curves.grids import table_of_rows
 from tco.curves.model import Curve, LoadPattern, Point
 from tco.curves.table_writing import UNKNOWN, as_typed, point_columns, table_csv
 from tco.errors import InputError
@@ -20,6 +21,7 @@ from tco.files.sheets import find_sheets
 from tco.files.table import Table
 from tco.files.times import read_times
 from tco.finding import Finding, Notice
+from tco.scenario.measurements import InlineTable
 from tco.text import first_few
 
 __all__ = ["is_table", "point_columns", "read_table", "table_csv"]
@@ -48,10 +50,15 @@ def read_table(path: Path) -> tuple[Curve, ...]:
     curves: dict[str, Curve] = {}
     for sheet in chosen:
         name = sheet.name if len(chosen) > 1 else path.stem
-        for curve in _curves(load_sheet(path, sheet, MAX_TABLE_ROWS), name, path):
+        for curve in _curves(load_sheet(path, sheet, MAX_TABLE_ROWS), name, (path,)):
             if curves.setdefault(curve.name, curve) is not curve:
                 raise InputError(f"{sheet.origin}: {curve.name!r} is on another sheet too. Keep its rows on one sheet.")
     return tuple(curves.values())
+
+
+def read_inline_table(table: InlineTable) -> list[Curve]:
+    rows = {number: list(cells) for number, cells in enumerate(table.rows, start=1)}
+    return _curves(table_of_rows("the table in memory", list(table.columns), rows), "table", ())
 
 
 def _is_column(header: Header) -> bool:
@@ -65,10 +72,12 @@ def _are_measurements(headers: tuple[Header, ...]) -> bool:
     return is_not_json and sum(groups) + any(groups) * bool(names.intersection(_LENGTHS)) >= 2
 
 
-def _curves(table: Table, default_name: str, path: Path) -> list[Curve]:
+def _curves(table: Table, default_name: str, files: tuple[Path, ...]) -> list[Curve]:
     known, unknown = _sorted_headers(table)
     _check_needed_columns(table, known, unknown)
     values = {name: _values(table, header, COLUMNS[name]) for name, header in known.items()}
+    if "input_tokens" in known and "output_tokens" not in known:
+        values["output_tokens"] = [1.0] * len(table)
     extras = {header.text: table.texts(header).tolist() for header in unknown}
     groups: dict[str, list[Row]] = defaultdict(list)
     name = default_name
@@ -79,7 +88,7 @@ def _curves(table: Table, default_name: str, path: Path) -> list[Curve]:
         name = row.pop("name", name)  # An empty name continues the curve above, as under a merged cell.
         groups[name].append(row)
     notices = (*table.notices, *_unknown_columns(table, known, unknown), *_currency(table, known.get("hourly_cost")))
-    return [_curve(name, rows, path, notices) for name, rows in groups.items()]
+    return [_curve(name, rows, files, notices) for name, rows in groups.items()]
 
 
 def _sorted_headers(table: Table) -> tuple[dict[str, Header], list[Header]]:
@@ -103,7 +112,8 @@ def _sorted_headers(table: Table) -> tuple[dict[str, Header], list[Header]]:
 
 def _check_needed_columns(table: Table, known: dict[str, Header], unknown: list[Header]) -> None:
     has_tokens = any(name.startswith(("output_tokens", "input_tokens", "ttft", "tpot")) for name in known)
-    needs = [_THROUGHPUTS, *([("input_tokens",), ("output_tokens",), (*_LOADS, "load_pattern")] if has_tokens else [])]
+    needs = [_THROUGHPUTS, *([("input_tokens",), (*_LOADS, "load_pattern")] if has_tokens else [])]
+    needs += [("output_tokens",)] * any(name.startswith(("output_tokens", "ttft", "tpot")) for name in known)
     for names in needs:
         if known.keys().isdisjoint(names):
             keys = {header.key: header.text for header in unknown}
@@ -168,7 +178,7 @@ def _choice(cell: str, table: Table, header: Header, column: Column) -> str | No
     return word if word in column.choices else None
 
 
-def _curve(name: str, rows: list[Row], path: Path, notices: tuple[Finding, ...]) -> Curve:
+def _curve(name: str, rows: list[Row], files: tuple[Path, ...], notices: tuple[Finding, ...]) -> Curve:
     facts = {column.name: _one_value(name, rows, column) for column in CURVE_COLUMNS if column.name != "name"}
     points = tuple(_point(row) for row in rows)
     if odd := next((point for point in points if bool(point.output_tokens) != bool(points[0].output_tokens)), None):
@@ -181,7 +191,7 @@ def _curve(name: str, rows: list[Row], path: Path, notices: tuple[Finding, ...])
             "latency (Little's law). If requests came at a set rate, add request_rate."
         )
         notices = (*notices, Notice("concurrency_derived", message))
-    return Curve(name=name, format="table", points=points, files=(path,), notices=notices, **facts)
+    return Curve(name=name, format="table", points=points, files=files, notices=notices, **facts)
 
 
 def _one_value(name: str, rows: list[Row], column: Column) -> Any:

@@ -1,25 +1,27 @@
-"""A comparison as a tidy table: one row a candidate, the same columns every time, and blank where there is no value."""
+"""A comparison as a tidy table: one row a candidate, the same columns every time, and blank where there is no value.
+
+The rows are taken from the JSON document, so that a saved result gives the same table as a fresh one.
+"""
 
 import csv
 import io
-import math
-from dataclasses import asdict, fields
+from collections.abc import Mapping
+from typing import Any
 
-from tco.comparison.results import CandidateResult, Comparison, Range
+from tco.comparison.results import Comparison
 from tco.cost.lines import CATEGORIES
 from tco.curves.table_writing import as_cell
-from tco.sizing.usage import Latency
+from tco.report.document import comparison_document
 from tco.text import printable
 
 Value = str | float | bool | None
+Part = Mapping[str, Any]
+"""The document, or an object in it."""
 
 
 def csv_report(comparison: Comparison) -> bytes:
-    """In the ranking's order. A byte-order mark, only where a name needs it, tells Excel that it is UTF-8."""
-    rows = []
-    for ranking in comparison.rankings:
-        for place, result in enumerate(map(comparison.named, ranking.names), start=1):
-            rows.append(_row(comparison, result, place if result.status == "ok" else None))
+    """A byte-order mark, only where a name needs it, tells Excel that it is UTF-8."""
+    rows = rows_of(comparison_document(comparison))
     table = io.StringIO()
     writer = csv.writer(table, lineterminator="\n")
     writer.writerow(rows[0])
@@ -28,57 +30,63 @@ def csv_report(comparison: Comparison) -> bytes:
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
-def _row(comparison: Comparison, result: CandidateResult, rank: int | None) -> dict[str, Value]:
-    served, bill, peak = result.served, result.bill, result.peak
-    fewest, most = result.replicas_range or (None, None)
-    row: dict[str, Value] = {
-        "name": result.name,
-        "status": result.status,
-        "rank": rank,
-        "recommended": result.name == comparison.recommended,
-        "too_close_to_call": any(
-            ranking.too_close and result.name in (ranking.winner, *ranking.too_close) for ranking in comparison.rankings
-        ),
-        "model": result.model,
-        "currency": comparison.scenario.currency,
-        **_with_range("cost_per_m_useful_tokens", result.cost_per_m_useful_tokens),
-        **_with_range("cost_per_1k_useful_requests", result.cost_per_1k_useful_requests),
-        "cost_per_m_tokens_at_peak": peak.per_m_tokens if peak else None,
-        "cost_per_1k_requests_at_peak": peak.per_1k_requests if peak else None,
-        **{f"monthly_cost_{name}": bill.category(name) if bill else None for name in CATEGORIES},
-        **_with_range("monthly_cost_total", result.monthly_total),
-        "replicas": result.replicas,
-        "replicas_low": fewest,
-        "replicas_high": most,
-        "spare_replicas": result.spare_replicas,
-        "replica_hours": result.replica_hours,
-        "utilisation": result.utilisation,
-        "attainment": served.attainment,
-        "busy_hour_attainment": served.busy_hour_attainment,
-        **{f"requests_{outcome}": count for outcome, count in asdict(result.requests).items()},
-        "useful_input_tokens": result.useful_input_tokens,
-        "useful_output_tokens": result.useful_output_tokens,
-        "energy_kwh": result.energy.kwh if result.energy else None,
-    }
-    for metric, latency in (("ttft", served.ttft_ms), ("tpot", served.tpot_ms), ("e2e", served.e2e_ms)):
-        row |= {f"{metric}_{each.name}_ms": getattr(latency, each.name, None) for each in fields(Latency)}
-    return row | {
-        "poor_fit": result.has_poor_fit,
-        "left_out": " ".join(result.left_out),
-        "warnings": " ".join(dict.fromkeys(notice.code for notice in (*comparison.notices, *result.notices))),
-        "reason": result.reason,
-        "why_lost": result.why_lost,
+def rows_of(document: Part) -> list[dict[str, Value]]:
+    """In the ranking's order."""
+    candidates = {candidate["name"]: candidate for candidate in document["candidates"]}
+    return [
+        _row(document, ranking, candidates[name], place)
+        for ranking in document["rankings"]
+        for place, name in enumerate(ranking["names"], start=1)
+    ]
+
+
+def _row(document: Part, ranking: Part, candidate: Part, place: int) -> dict[str, Value]:
+    def taken(*keys: str) -> dict[str, Value]:
+        """A result that an earlier release saved lacks the newer keys."""
+        return {key: candidate.get(key) for key in keys}
+
+    name, ranges, per_m = candidate["name"], candidate["ranges"], candidate["cost_per_m_useful_tokens"]
+    per_1k = "cost_per_1k_useful_requests"
+    return {
+        **taken("name", "status"),
+        "rank": place if candidate["status"] == "ok" else None,
+        "recommended": name == document["recommended"],
+        "too_close_to_call": bool(ranking["too_close"]) and name in (ranking["winner"], *ranking["too_close"]),
+        **taken("model"),
+        "currency": document["currency"],
+        **_with_range("cost_per_m_useful_tokens", per_m and per_m["value"], per_m),
+        **_with_range(per_1k, candidate[per_1k], ranges[per_1k]),
+        **taken("cost_per_m_tokens_at_peak", "cost_per_1k_requests_at_peak"),
+        **{f"monthly_cost_{category}": candidate["monthly_cost"].get(category) for category in CATEGORIES},
+        **_with_range("monthly_cost_total", candidate["monthly_cost"]["total"], ranges["monthly_cost"]),
+        **_with_range("replicas", candidate["replicas"], ranges["replicas"]),
+        **taken("spare_replicas", "replica_hours", "utilisation", "attainment", "busy_hour_attainment"),
+        **{f"requests_{outcome}": count for outcome, count in candidate["requests"].items()},
+        **taken("useful_input_tokens", "useful_output_tokens", "energy_kwh"),
+        **{
+            f"{metric}_{statistic}_ms": latency_ms
+            for metric in ("ttft", "tpot", "e2e")
+            for statistic, latency_ms in candidate[f"{metric}_ms"].items()
+        },
+        "poor_fit": any(pool["fit"] and pool["fit"]["poor"] for pool in candidate["pools"]),
+        "left_out": " ".join(candidate["left_out"]),
+        "warnings": " ".join(_warning_codes(document, candidate)),
+        **taken("reason", "why_lost"),
     }
 
 
-def _with_range(column: str, figures: Range | None) -> dict[str, Value]:
-    values = (figures.value, figures.low, figures.high) if figures else (None, None, None)
-    return dict(zip((column, f"{column}_low", f"{column}_high"), values, strict=True))
+def _warning_codes(document: Part, candidate: Part) -> list[str]:
+    """The comparison's own, then the candidate's. The document lists every candidate's beside its own."""
+    of_candidates = {warning["code"] for each in document["candidates"] for warning in each["warnings"]}
+    shared = [warning["code"] for warning in document["warnings"] if warning["code"] not in of_candidates]
+    return list(dict.fromkeys([*shared, *(warning["code"] for warning in candidate["warnings"])]))
+
+
+def _with_range(column: str, value: float | None, ends: Part | None) -> dict[str, Value]:
+    return {column: value, **{f"{column}_{end}": ends[end] if ends else None for end in ("low", "high")}}
 
 
 def _cell(value: Value) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, str):
-        return as_cell(printable(value))
-    return as_cell(value if value is not None and math.isfinite(value) else None)
+    return as_cell(printable(value) if isinstance(value, str) else value)

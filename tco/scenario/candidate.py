@@ -7,6 +7,7 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 from tco.scenario.facts import Facts
 from tco.scenario.fields import FilePath, Name, NonNegative, Number, PositiveCount, Section, shape_of
 from tco.scenario.fleet import Fleet, Hybrid
+from tco.scenario.measurements import Columns, MeasurementField, as_measurements
 from tco.scenario.prices import Api, Own, Power, Rent
 
 
@@ -31,7 +32,8 @@ Quality = Annotated[
 
 class Candidate(Section):
     name: Name
-    measurements: tuple[FilePath, ...] = ()
+    measurements: tuple[MeasurementField, ...] = ()
+    columns: Columns | None = None
     curve: Name | None = None
     """Which curve, when the measurements hold several."""
     model: str | None = None
@@ -64,8 +66,8 @@ class Candidate(Section):
 
     @field_validator("measurements", mode="before")
     @classmethod
-    def _one_path_is_a_list_of_one(cls, paths: Any) -> Any:
-        return [paths] if isinstance(paths, str) else paths
+    def _are_paths_and_tables(cls, measurements: Any) -> Any:
+        return as_measurements(measurements)
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:

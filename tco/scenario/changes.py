@@ -1,9 +1,11 @@
 """Read and change a scenario by dotted keys, such as `slo.ttft_ms` or `candidate.llama-3.1.rent.hourly`."""
 
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel
 
 from tco.errors import InputError
@@ -17,10 +19,13 @@ _VOLUMES = ("requests_per_day", "rate_rps", "trace")
 
 
 def stated(value: Any) -> Any:
-    """A section as plain tables and lists that hold only what the user stated."""
+    """A section as plain tables and lists that hold only what the user stated, keys that it should not have too."""
     if isinstance(value, BaseModel):
-        names = {key: name for key, name in keys_of(type(value)).items() if name in value.model_fields_set}
-        return stated({key: getattr(value, name) for key, name in names.items()})
+        keys = {name: key for key, name in keys_of(type(value)).items()}
+        held = vars(value) | (value.model_extra or {})
+        return stated({keys.get(name, name): item for name, item in held.items() if name in value.model_fields_set})
+    if isinstance(value, np.generic | np.ndarray | range):
+        return stated(np.asarray(value).tolist())
     if isinstance(value, Mapping):
         return {key: stated(item) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
@@ -30,11 +35,18 @@ def stated(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
+def revalidated(scenario: Scenario) -> Scenario:
+    """`model_copy` and `model_construct` check neither keys nor values."""
+    return validated(Scenario, stated(scenario), "the scenario")
+
+
 def with_changes(scenario: Scenario, changes: Mapping[str, Any], origin: str = "the changed scenario") -> Scenario:
     """A checked copy with each key set, or removed where its value is None. List items are numbered from 0."""
     data = stated(scenario)
     removed = []
     for key, value in changes.items():
+        if not isinstance(key, str):
+            raise InputError(f"{origin}: {key!r} is not a key. Write it as text, such as 'slo.ttft_ms'.")
         steps = _steps(scenario, key)
         if steps[0] == "slo" and len(steps) > 1:
             data.setdefault("slo", stated(DEFAULT_SLO))
@@ -48,6 +60,29 @@ def with_changes(scenario: Scenario, changes: Mapping[str, Any], origin: str = "
     for steps, key in sorted(removed, key=lambda pair: (len(pair[0]), pair[0][-1]), reverse=True):
         _put(data, steps, None, key)
     return validated(Scenario, data, origin)
+
+
+def with_settings(scenario: Scenario, settings: Sequence[str]) -> Scenario:
+    """Each is `KEY=VALUE`, as `--set` takes it. They are checked together, since one may need another."""
+    changes = {}
+    for setting in settings:
+        head = f"candidate.{candidate_in(scenario, setting) or ''}"  # A name may itself hold "=".
+        at = setting.find("=", len(head) if setting.startswith(head) else 0)
+        if at < 1:
+            raise InputError(f"--set {setting}: should be KEY=VALUE, such as slo.ttft_ms=800.")
+        changes[setting[:at].strip()] = _setting_value(setting[at + 1 :].strip())
+    try:
+        return with_changes(scenario, changes, origin="--set") if changes else scenario
+    except InputError as error:
+        raise InputError(f"--set {str(error).removeprefix('--set').lstrip(': ')}") from None
+
+
+def _setting_value(text: str) -> Any:
+    """A TOML value, or else text, which needs no quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text or None
 
 
 def value_at(scenario: Scenario, dotted_key: str) -> Any:
@@ -96,7 +131,7 @@ def _checked(model: type[BaseModel], parts: list[str], key: str) -> Steps:
             continue
         if section is None:
             raise InputError(f"{key}: is not a known key. Nothing comes after the key before {part}: remove the rest.")
-        if part not in keys_of(section):
+        if part not in keys_of(section) and section.model_config.get("extra") != "allow":
             raise InputError(f"{key}: {part} is not a known key. {nearest(part, keys_of(section))}")
         section = section_at(section, part)
     return [int(part) if part.isdecimal() else part for part in parts]

@@ -1,6 +1,7 @@
 """The whole question that a planner asks."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -32,6 +33,12 @@ class Scenario(Section):
     device_table: tuple[DeviceSpec, ...] = ()
     """For diagnosis and placement: devices that go before those of the shipped table."""
     candidates: Annotated[tuple[Candidate, ...], Field(alias="candidate", min_length=1)]
+
+    def with_values(self, values: Mapping[str, Any]) -> "Scenario":
+        """A checked copy with each dotted key set, such as `slo.ttft_ms`. None puts a key back to its default."""
+        from tco.scenario.changes import with_changes
+
+        return with_changes(self, values, origin="with_values")
 
     def named(self, name: str) -> Candidate:
         return next(candidate for candidate in self.candidates if candidate.name == name)

@@ -166,3 +166,19 @@ def test_reports_in_a_folder_of_measurements_are_replaced_and_never_read(breakev
     assert [each["name"] for each in json.loads(again.stdout)["candidates"]] == ["gpu"]
     assert "(a report that tco wrote) in runs: report.csv, report.html, report.markdown, report.xlsx" in again.stderr
     assert "gpu,unpriced" in Path("runs/report.csv").read_text()
+
+
+def test_a_report_that_fails_costs_neither_the_others_nor_the_answer(monkeypatch, tmp_path):
+    def out_of_memory(self):
+        raise MemoryError
+
+    renderer = tmp_path / "renderer.py"
+    renderer.write_text("import os; os._exit(134)")
+    monkeypatch.setattr("tco.report.html.drawing.__file__", str(renderer))
+    monkeypatch.setattr(bundle.Bundle, "csv", out_of_memory)
+    monkeypatch.setattr(bundle.Bundle, "breakeven", None)
+    ran = tco("compare", "plan.toml", "--csv", "a.csv", "--html", "a.html", "--markdown", "a.md", "--json", status=2)
+    assert [path.name for path in Path().glob("a.*")] == ["a.md"]
+    assert "a.csv: was not written. MemoryError" in ran.stderr
+    assert "a.html: was not written. The chart renderer stopped" in ran.stderr
+    assert json.loads(ran.stdout)["candidates"]

@@ -35,7 +35,9 @@ def command(
     with planner_with_progress(scheduler) as planner:
         comparison = compared(paths, flags, "exact" if exact else "sampled", planner, exports)
         years = years_if_asked(planner, comparison)
-        exports.write(planner, comparison, years)
+        failure = exports.write(planner, comparison, years)
     show(comparison, as_json, all_warnings, years, changes_since(earlier, comparison) if earlier else None)
+    if failure:
+        raise failure
     if check and not comparison.any_passes:
         raise typer.Exit(1)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tco.cli.console import JsonFlag, print_json, warn
-from tco.cli.options import Attainment, E2eMs, InputTokens, OutputTokens, ScenarioFlags, TpotMs, TtftMs
+from tco.cli.options import Attainment, E2eMs, InputTokens, OutputTokens, ScenarioFlags, Settings, TpotMs, TtftMs
 from tco.text import printable
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ def command(
     tpot_ms: TpotMs = None,
     e2e_ms: E2eMs = None,
     attainment: Attainment = None,
+    settings: Settings = None,
     no_fit: Annotated[bool, typer.Option("--no-fit", help="Only read and audit.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -43,6 +44,7 @@ def command(
         tpot_ms=tpot_ms,
         e2e_ms=e2e_ms,
         attainment=attainment,
+        settings=settings,
     )
     inspection = _inspected(others, flags, no_fit) if others else Inspection()
     warn(notice for log in logs.values() for notice in log.notices)

@@ -1,16 +1,19 @@
 import math
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tco.cli.console import JsonFlag, print_json, warn
 from tco.cli.exports import Exports, Xlsx
-from tco.cli.options import AllWarningsFlag, ExactFlag, Scheduler
+from tco.cli.options import AllWarningsFlag, ExactFlag, Scheduler, Settings
 from tco.errors import InputError
 from tco.files.output import write_atomically
 from tco.text import printable
+
+if TYPE_CHECKING:
+    from tco.scenario.model import Scenario
 
 
 def _limit(description: str, metavar: str) -> Any:
@@ -27,6 +30,7 @@ def command(
     budget: Annotated[float | None, _limit("The whole monthly cost.", "AMOUNT")] = None,
     purchase_budget: Annotated[float | None, _limit("The price of all servers bought.", "AMOUNT")] = None,
     sharing: Annotated[bool, typer.Option(help="Let quiet models share a device, by an estimate.")] = True,
+    settings: Settings = None,
     exact: ExactFlag = False,
     scheduler: Scheduler = None,
     xlsx: Xlsx = None,
@@ -42,7 +46,6 @@ def command(
     from tco.report.portfolio import portfolio_document, portfolio_report
     from tco.report.terminal_parts import print_report
     from tco.report.workbook.portfolio import portfolio_workbook
-    from tco.scenario.toml_file import load_scenario
 
     limits = Limits(
         devices=tuple(map(_kind_and_count, max_devices or ())),
@@ -50,7 +53,7 @@ def command(
         budget_per_month=_amount("--budget", budget),
         purchase_budget=_amount("--purchase-budget", purchase_budget),
     )
-    loaded = [(path, load_scenario(path)) for path in _files(scenarios)]
+    loaded = _loaded(_files(scenarios), settings or [])
     with planner_with_progress(scheduler) as planner:
         for path, scenario in loaded:
             with naming(path):
@@ -66,6 +69,19 @@ def command(
         print_report(portfolio_report(portfolio, all_warnings), last_word=portfolio.verdict)
     if check and (portfolio.layout is None or portfolio.unplaced):
         raise typer.Exit(1)
+
+
+def _loaded(paths: list[Path], settings: list[str]) -> list[tuple[Path, "Scenario"]]:
+    """A setting holds for every scenario, and one of a candidate's for those that have the candidate."""
+    from tco.scenario.changes import candidate_in, with_settings
+    from tco.scenario.toml_file import load_scenario
+
+    scenarios = [load_scenario(path) for path in paths]
+    for_some = {setting for setting in settings if any(candidate_in(each, setting) for each in scenarios)}
+    return [
+        (path, with_settings(each, [one for one in settings if one not in for_some or candidate_in(each, one)]))
+        for path, each in zip(paths, scenarios, strict=True)
+    ]
 
 
 def _files(paths: list[Path]) -> list[Path]:

@@ -27,7 +27,9 @@ def command(
     exports = Exports(xlsx=xlsx, html=html, csv=csv, markdown=markdown)
     with planner_with_progress(scheduler) as planner:
         comparison = compared([scenario], flags, "stated", planner, exports)
-        exports.write(planner, comparison)
+        failure = exports.write(planner, comparison)
     show(comparison, as_json, all_warnings)
+    if failure:
+        raise failure
     if check and not comparison.any_passes:
         raise typer.Exit(1)

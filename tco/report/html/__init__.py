@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Sequence
+from typing import Any
 
-import vl_convert
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -12,13 +12,17 @@ from tco.analyses.answers import BreakEven, Sensitivity, YearsPlan
 from tco.analyses.diagnosis.results import Diagnosis
 from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.cost.lines import CATEGORIES
+from tco.errors import InputError
 from tco.report import charts, findings, ranking_table
+from tco.report.html.drawing import DrawingError, drawn
 from tco.report.sentences import sentence
 from tco.text import printable
 from tco.version import __version__
 
 MOST_FLEETS_DRAWN = 3
 """More lines than this hide one another, and more waterfalls bury the page. The tables hold every candidate."""
+_CHART = Markup("<chart/>")
+"""Holds a chart's place. No user's text can, as that is escaped."""
 
 
 def html_report(
@@ -29,6 +33,12 @@ def html_report(
     years: YearsPlan | None = None,
     command: str | None = None,
 ) -> str:
+    specifications: list[dict[str, Any]] = []
+
+    def to_be_drawn(chart: charts.Chart) -> Markup:
+        specifications.append(chart.to_dict(validate=False))
+        return _CHART
+
     environment = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
@@ -37,7 +47,7 @@ def html_report(
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "svg": _svg,
+        "svg": to_be_drawn,
         "sentence": sentence,
         "figure": lambda value: ranking_table.NONE if value is None else wording.figure(value),
         "money": lambda value: wording.money(value, comparison.scenario.currency),
@@ -65,12 +75,18 @@ def html_report(
         findings=findings,
         table=ranking_table,
     )
-    return printable(page)
+    return printable(_with_charts(page, specifications))
 
 
-def _svg(chart: charts.Chart) -> Markup:
-    """Vega escapes every label that it writes."""
-    return Markup(vl_convert.vegalite_to_svg(chart.to_dict(validate=False), allowed_base_urls=[]))
+def _with_charts(page: str, specifications: list[dict[str, Any]]) -> str:
+    try:
+        images = drawn(specifications)
+    except DrawingError as error:
+        raise InputError(
+            f"The chart renderer stopped ({error}). It reserves much more address space than it uses: lift any "
+            "`ulimit -v`, or use the workbook or Markdown."
+        ) from None
+    return "".join(text + image for text, image in zip(page.split(_CHART), [*images, ""], strict=True))
 
 
 def _leaders(comparison: Comparison) -> list[CandidateResult]:
