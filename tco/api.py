@@ -28,7 +28,7 @@ from tco.report.answers_document import breakeven_document, review_document, sen
 from tco.report.bundle import Bundle
 from tco.report.csv_table import rows_of
 from tco.report.diagnosis import diagnosis_document
-from tco.report.document import comparison_document
+from tco.report.document import comparison_document, json_ready
 from tco.report.exports import check_targets, write_reports
 from tco.report.sentences import sentence
 from tco.scenario import toml_file
@@ -104,7 +104,7 @@ def diagnose(source: Source, *more: FileName) -> Document:
     _, comparison = _compared(source, more, "sampled")
     if not (diagnoses := diagnosis.diagnose(comparison)):
         raise InputError("diagnose: every candidate is a hosted API. Add one with measurements to diagnose.")
-    return diagnosis_document(diagnoses, comparison)
+    return json_ready(diagnosis_document(diagnoses, comparison))
 
 
 def export(

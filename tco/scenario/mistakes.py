@@ -116,7 +116,7 @@ def _sentence(key: str, problem: ErrorDetails) -> str:
     should = _SHOULD_BE.get(kind) or problem["msg"].removeprefix("Input ")
     if key == "version":
         should = "should be 1, with no quotes"
-    if kind == "less_than_equal" and limits["le"] == 1 and value <= 100:
+    if limits.get("le", limits.get("lt")) == 1 and 1 < value <= 100:
         should += f". It is a share: write {value:g}% as {value / 100:g}"
     shown = "" if isinstance(value, dict | list) else f" ({repr(value)[:40]})"
     return f"{key}{shown} {should}".lstrip()
