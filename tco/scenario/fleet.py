@@ -12,6 +12,8 @@ MAX_REPLICAS = 1_000_000
 class Autoscale(Section):
     min: Count = 1
     max: Annotated[PositiveCount, Field(le=100_000)]
+    initial: Count | None = None
+    """Replicas serving when the period starts. Left out, it is what the first load asks for."""
     cold_start_s: NonNegative = 300.0
     target_in_flight: Positive | None = None
     """The target load: requests in flight for each replica. Left out, it is the cheapest that passes."""
@@ -22,6 +24,10 @@ class Autoscale(Section):
     def _has_room(self) -> Self:
         if self.min > self.max:
             raise ValueError(f"min ({self.min}) is above max ({self.max}). Lower min or raise max")
+        if self.initial is not None and not self.min <= self.initial <= self.max:
+            raise ValueError(
+                f"initial ({self.initial}) is outside min to max ({self.min} to {self.max}). Move it within"
+            )
         return self
 
 

@@ -17,6 +17,11 @@ from tco.traffic.arrivals import RequestBatch
 
 Process = Generator[simpy.Event, Any, None]
 
+TOLERANCE = 0.1
+"""A load this near the target changes nothing."""
+GROWTH_REPLICAS, GROWTH_PERIOD_S = 4, 15.0
+"""In one period a fleet may double or gain this many replicas, whichever is more."""
+
 
 class Replicas(Protocol):
     """What a fleet's life needs of whatever moves its requests."""
@@ -42,9 +47,58 @@ class Scaling:
     target_in_flight: float
     spare: int = 0
 
+    @property
+    def initial(self) -> int | None:
+        """The stated size at the period's start, with the spares."""
+        return None if self.policy.initial is None else self.policy.initial + self.spare
+
     def wanted(self, in_flight: float) -> int:
         needed = math.ceil(in_flight / self.target_in_flight)
         return min(max(needed, self.policy.min), self.policy.max) + self.spare
+
+
+class Autoscaler:
+    """Kubernetes' HorizontalPodAutoscaler with its default behaviour, on the total of requests in flight.
+
+    The rules are those of `GetObjectPerPodMetricReplicas`, `stabilizeRecommendationWithBehaviors` and
+    `calculateScaleUpLimitWithScalingRules` in its source. `replicas` counts those that are still starting.
+    """
+
+    def __init__(self, scaling: Scaling, replicas: int, now_s: float) -> None:
+        self.replicas = replicas
+        self._scaling = scaling
+        self._recommended = deque([(now_s, replicas)])  # falling, so the first is the most
+        self._earlier_sizes: deque[tuple[float, int]] = deque()
+
+    @property
+    def is_at_its_least(self) -> bool:
+        return self.replicas == self._recommended[0][1] == self._scaling.wanted(0)
+
+    def check(self, now_s: float, in_flight: float) -> int:
+        """The size from now on."""
+        scaling = self._scaling
+        on_target = scaling.target_in_flight * (self.replicas - scaling.spare)
+        is_near = 0 < (1 - TOLERANCE) * on_target <= in_flight <= (1 + TOLERANCE) * on_target
+        wanted = self.replicas if is_near else scaling.wanted(in_flight)
+        stabilised = min(max(wanted, self.replicas), self._most_recommended(now_s, wanted))
+        self.replicas = max(min(stabilised, self._growth_limit(now_s)), scaling.wanted(0))
+        return self.replicas
+
+    def _most_recommended(self, now_s: float, wanted: int) -> int:
+        recommended = self._recommended
+        while recommended and recommended[-1][1] <= wanted:
+            recommended.pop()
+        recommended.append((now_s, wanted))
+        while recommended[0][0] < now_s - self._scaling.policy.scale_down_delay_s:
+            recommended.popleft()
+        return recommended[0][1]
+
+    def _growth_limit(self, now_s: float) -> int:
+        sizes = self._earlier_sizes
+        sizes.append((now_s, self.replicas))
+        while sizes[0][0] <= now_s - GROWTH_PERIOD_S:
+            sizes.popleft()
+        return max(2 * sizes[0][1], sizes[0][1] + GROWTH_REPLICAS, self.replicas)
 
 
 class FleetLife:
@@ -101,26 +155,17 @@ class FleetLife:
         self._engine.switch([n for n in downtime.replicas if n in self._serving and not self._down[n]], True)
 
     def _autoscale(self, scaling: Scaling) -> Process:
-        """Go up at once toward what the load asks for; go down to the most that it asked for within the delay."""
-        policy, engine = scaling.policy, self._engine
-        asked = deque([(self.env.now, len(self._serving))])  # falling, so the first is the most
+        engine, autoscaler = self._engine, Autoscaler(scaling, len(self._serving), self.env.now)
         arrivals = 0
         while True:
-            at_rest = engine.is_quiet and asked[0][1] == scaling.wanted(0) == self.sizes[-1][1]
+            at_rest = engine.is_quiet and autoscaler.is_at_its_least and autoscaler.replicas == self.sizes[-1][1]
             if at_rest and engine.next_arrival_s < math.inf:  # nothing can change before the next request
                 yield self.env.timeout(max(engine.next_arrival_s - self.env.now, 0) + 1e-6)
             else:
-                yield self.env.timeout(policy.interval_s)
-            wanted = scaling.wanted(max(engine.in_flight, 1e-9 * (engine.arrivals - arrivals)))
-            # A backlog looks like far more load than it is, so growth is limited, by Kubernetes' default amounts.
-            wanted = max(min(wanted, len(self._serving) + max(len(self._serving), 4)), scaling.wanted(0))
+                yield self.env.timeout(scaling.policy.interval_s)
+            in_flight = max(engine.in_flight, 1e-9 * (engine.arrivals - arrivals))  # any request keeps one replica up
             arrivals = engine.arrivals
-            while asked and asked[-1][1] <= wanted:
-                asked.pop()
-            asked.append((self.env.now, wanted))
-            while asked[0][0] < self.env.now - policy.scale_down_delay_s:
-                asked.popleft()
-            self._resize(asked[0][1], scaling)
+            self._resize(autoscaler.check(self.env.now, in_flight), scaling)
 
     def _resize(self, wanted: int, scaling: Scaling) -> None:
         change = wanted - len(self._serving) - len(self._starting)
