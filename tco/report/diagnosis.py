@@ -5,12 +5,13 @@ from dataclasses import asdict
 
 from rich.console import Group
 
-from tco.analyses.diagnosis.results import Diagnosis
+from tco.analyses.diagnosis.results import Diagnosis, Remedy
 from tco.comparison.results import Comparison, named_notices
 from tco.finding import Finding
+from tco.report import diagnosis_explanation as explanation
 from tco.report.document import Document
 from tco.report.findings import question
-from tco.report.sentences import warning_documents
+from tco.report.sentences import sentence, warning_documents
 from tco.report.terminal_parts import bullets, plain, section, warnings
 from tco.wording import money
 
@@ -29,17 +30,54 @@ def diagnosis_document(diagnoses: Sequence[Diagnosis], comparison: Comparison) -
         "currency": comparison.scenario.currency,
         "unit": comparison.unit,
         "warnings": warning_documents(diagnosis_notices(diagnoses, comparison)),
-        "candidates": [_candidate(each) for each in diagnoses],
+        "candidates": [diagnosis_entry(each) for each in diagnoses],
     }
 
 
-def _candidate(diagnosis: Diagnosis) -> Document:
-    document = asdict(diagnosis)
-    del document["notices"]
-    document["warnings"] = warning_documents(diagnosis.notices)
-    document["pipeline"]["stages_ms"] = dict(diagnosis.pipeline.stages_ms)
-    del document["colour"]
-    return document | {"decode_floor_ms": diagnosis.specification.floor_ms}
+def diagnosis_entry(diagnosis: Diagnosis) -> Document:
+    spec, knee, pipeline = diagnosis.specification, diagnosis.knee, diagnosis.pipeline
+    return {
+        "name": diagnosis.name,
+        "bound": diagnosis.bound,
+        "verdict": explanation.verdict(diagnosis),
+        "evidence": list(explanation.evidence(diagnosis)),
+        "try_first": diagnosis.try_first and sentence(diagnosis.try_first.finding),
+        "specification": vars(spec) | {"origins": list(map(sentence, spec.origins))},
+        "roofline": [asdict(point) for point in diagnosis.roofline],
+        "knee": knee and asdict(knee),
+        "pipeline": asdict(pipeline) | {"stages_ms": dict(pipeline.stages_ms)},
+        "unit_cost": diagnosis.unit_cost and asdict(diagnosis.unit_cost),
+        "remedies": [_remedy(remedy) for remedy in diagnosis.remedies],
+        "unknowns": [asdict(unknown) for unknown in explanation.unknowns(diagnosis)],
+        "warnings": warning_documents(diagnosis.notices),
+        "decode_floor_ms": spec.floor_ms,
+    }
+
+
+def diagnosis_lists(diagnosis: Diagnosis) -> dict[str, list[str]]:
+    """What follows the verdict and the first remedy, by heading."""
+    return {
+        "Evidence": list(explanation.evidence(diagnosis)),
+        "Other remedies": [sentence(each.finding) for each in diagnosis.remedies if each is not diagnosis.try_first],
+        "Cannot tell": [f"{each.question}. {each.measurement}" for each in explanation.unknowns(diagnosis)],
+        "Assumed": list(map(sentence, diagnosis.specification.origins)),
+    }
+
+
+def first_remedy(diagnosis: Diagnosis) -> str:
+    remedy = diagnosis.try_first
+    return f"Try first: {sentence(remedy.finding)}" if remedy else "Nothing in the evidence would save."
+
+
+def _remedy(remedy: Remedy) -> Document:
+    return {
+        "kind": remedy.kind,
+        "text": sentence(remedy.finding),
+        "candidate": remedy.candidate,
+        "unit_cost": remedy.unit_cost and asdict(remedy.unit_cost),
+        "saving": remedy.saving,
+        "obstacle": remedy.obstacle and sentence(remedy.obstacle),
+    }
 
 
 def diagnosis_report(diagnoses: Sequence[Diagnosis], comparison: Comparison) -> Group:
@@ -56,13 +94,9 @@ def diagnosis_report(diagnoses: Sequence[Diagnosis], comparison: Comparison) -> 
 def _section(diagnosis: Diagnosis, comparison: Comparison) -> Group:
     cost = diagnosis.unit_cost
     price = f", {money(cost.value, comparison.scenario.currency)} per {comparison.unit}" if cost else ""
-    others = [remedy for remedy in diagnosis.remedies if remedy.text != diagnosis.try_first]
     return section(
         f"== {diagnosis.name}{price}",
-        plain(diagnosis.verdict, "bold green"),
-        plain(f"Try first. {diagnosis.try_first}" if diagnosis.try_first else "Nothing in the evidence would save."),
-        bullets("Evidence", diagnosis.evidence),
-        bullets("Other remedies", (remedy.text for remedy in others)),
-        bullets("Cannot tell", (f"{each.question}. {each.measurement}" for each in diagnosis.unknowns)),
-        bullets("Assumed", diagnosis.specification.origins),
+        plain(explanation.verdict(diagnosis), "bold green"),
+        plain(first_remedy(diagnosis)),
+        *(bullets(title, items) for title, items in diagnosis_lists(diagnosis).items()),
     )

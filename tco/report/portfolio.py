@@ -7,7 +7,8 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from tco.analyses.portfolio.results import Layout, Placement, Portfolio
-from tco.finding import Finding, Notice
+from tco.comparison.results import CandidateResult
+from tco.finding import Finding
 from tco.report.document import Document
 from tco.report.sentences import sentence, warning_documents
 from tco.report.terminal_parts import NONE, bullets, figures_table, number, plain, section, warnings
@@ -20,7 +21,7 @@ def portfolio_document(portfolio: Portfolio) -> Document:
         "schema": 1,
         "currency": portfolio.currency,
         "feasible": layout is not None,
-        "verdict": portfolio.verdict,
+        "verdict": sentence(portfolio.verdict),
         "monthly_cost": layout and layout.total.value,
         "all_gpu_monthly_cost": all_gpu and all_gpu.total.value,
         "saving": portfolio.saving,
@@ -29,8 +30,8 @@ def portfolio_document(portfolio: Portfolio) -> Document:
         "limits": asdict(portfolio.limits) | {"devices": dict(portfolio.limits.devices)},
         "placement": layout and _layout(layout),
         "all_gpu": all_gpu and _layout(all_gpu),
-        "unplaced": [{"name": name, "reason": reason} for name, reason in portfolio.unplaced],
-        "assumptions": portfolio.assumptions,
+        "unplaced": [{"name": name, "reason": reason} for name, reason in unplaced(portfolio).items()],
+        "assumptions": list(map(sentence, portfolio.assumptions)),
         "warnings": warning_documents(portfolio.notices),
     }
 
@@ -81,12 +82,22 @@ def portfolio_report(portfolio: Portfolio, every_warning: bool = False) -> Group
         plain("Portfolio", "bold underline"),
         *([plain(f"Limits: {stated}.")] if (stated := stated_limits(portfolio)) else []),
         Text(),
-        plain(portfolio.verdict, "bold green" if layout else "bold"),
+        plain(sentence(portfolio.verdict), "bold green" if layout else "bold"),
         *(_tables(portfolio, layout) if layout else ()),
-        bullets("Not placed", (f"{name}: {reason}" for name, reason in portfolio.unplaced)),
-        bullets("Assumptions", portfolio.assumptions),
-        warnings(portfolio.notices if every_warning else _one_of_each(portfolio.notices)),
+        bullets("Not placed", (f"{name}: {reason}" for name, reason in unplaced(portfolio).items())),
+        bullets("Assumptions", list(map(sentence, portfolio.assumptions))),
+        warnings(portfolio.notices) if every_warning else bullets("Warnings", _one_of_each(portfolio.notices)),
     )
+
+
+def unplaced(portfolio: Portfolio) -> dict[str, str]:
+    """Why each model is left out. A portfolio has no --price flag for the usual reason to point to."""
+
+    def why(result: CandidateResult) -> str:
+        reason = "has no price; give it rent or own" if result.status == "unpriced" else result.reason or "fails"
+        return f"{result.name} {reason.rstrip('.')}."
+
+    return {model.name: " ".join(map(why, model.comparison.ranked)) for model in portfolio.unplaced}
 
 
 def stated_limits(portfolio: Portfolio) -> str:
@@ -96,10 +107,11 @@ def stated_limits(portfolio: Portfolio) -> str:
     return listed([f"{most:,.10g} {unit}" for unit, most in (*limits.devices, *amounts.items()) if most is not None])
 
 
-def _one_of_each(notices: tuple[Finding, ...]) -> Iterator[Finding]:
+def _one_of_each(notices: tuple[Finding, ...]) -> Iterator[Text]:
     for code in dict.fromkeys(notice.code for notice in notices):
         first, *others = (notice for notice in notices if notice.code == code)
-        yield Notice(code, sentence(first) + f" And {len(others)} more like it: see --all-warnings." * bool(others))
+        more = f" And {len(others)} more like it: see --all-warnings." * bool(others)
+        yield plain(sentence(first) + more) + plain(f" [{code}]", "dim")
 
 
 def _tables(portfolio: Portfolio, layout: Layout) -> Iterator[RenderableType]:

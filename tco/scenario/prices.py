@@ -41,6 +41,8 @@ class Own(Section):
     network_per_month: Money = 0.0
     sunk: bool = False
     servers_available: PositiveCount | None = None
+    lead_time_months: Annotated[Count, Field(le=60)] = 0
+    """From the order, when a server is paid for, to the month in which it serves."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -50,6 +52,8 @@ class Own(Section):
             raise ValueError(f"residual ({self.residual:g}) is above price ({self.price:g}). Give the resale value")
         if self.servers_available is not None and not self.sunk:
             raise ValueError("servers_available counts servers already owned. Add sunk = true, or remove it")
+        if self.lead_time_months and self.sunk:
+            raise ValueError("servers already owned have no lead time. Remove lead_time_months, or sunk")
         return self
 
 
@@ -79,6 +83,8 @@ class Site(Section):
     electricity_per_kwh: Money | None = None
     pue: Annotated[Positive, Field(ge=1)] = 1.0
     co2_kg_per_kwh: NonNegative | None = None
+    max_kw: Positive | None = None
+    """What a candidate's owned servers may draw together at full load, with PUE."""
 
 
 class Finance(Section):

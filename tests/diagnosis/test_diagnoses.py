@@ -10,6 +10,8 @@ from tco.analyses.diagnosis import diagnose
 from tco.cli import app
 from tco.comparison.planner import Planner
 from tco.errors import InputError
+from tco.report.diagnosis import diagnosis_entry
+from tco.report.sentences import sentence
 from tests.comparison.made_up import candidate, codes, scenario, table
 
 SEVEN_B = {"model": "made-up-7B", "precision": "fp16"}
@@ -74,26 +76,26 @@ def test_a_token_faster_than_the_weights_can_be_read_is_flagged_and_not_explaine
     found = diagnosed(gpu(**SEVEN_B, facts={"bandwidth_gb_per_s": 350}))["gpu"]
     assert "beats_physical_floor" in codes(found)
     assert found.bound is None
-    assert found.try_first.startswith("Check the measurement")
+    assert diagnosis_entry(found)["try_first"].startswith("Check the measurement")
 
 
 def test_a_measurement_that_beats_its_floor_is_not_offered_as_a_saving(diagnosed):
     small = gpu("small", hardware="L4", rent={"hourly": 1}, **SEVEN_B)  # 20 ms a step, under a floor of 47.
     large = diagnosed(gpu("large", hardware="L40S", **SEVEN_B), small)["large"]
     assert (large.remedies[0].candidate, large.remedies[0].saving) == ("small", None)
-    assert "small" not in large.try_first
+    assert "small" not in diagnosis_entry(large)["try_first"]
 
 
 def test_a_path_five_times_slower_than_its_floor_looks_untuned(diagnosed):
     found = diagnosed(gpu(**SEVEN_B, hardware="H200"))["gpu"]
     assert (found.bound, codes(found)) == ("overhead", {"looks_untuned"})
-    assert "CUDA graphs" in found.try_first
+    assert "CUDA graphs" in diagnosis_entry(found)["try_first"]
 
 
 def test_a_slice_of_a_socket_is_not_called_untuned_for_missing_the_whole_sockets_bandwidth(diagnosed):
     found = diagnosed(gpu(model="x-1B", precision="fp16", hardware="Graviton4, 8 vCPU"))["gpu"]
     assert (found.bound, codes(found)) == (None, set())
-    assert any("STREAM" in each.measurement for each in found.unknowns)
+    assert any("STREAM" in each["measurement"] for each in diagnosis_entry(found)["unknowns"])
 
 
 def test_140_gb_of_weights_do_not_fit_on_one_h100_but_do_on_two(diagnosed):
@@ -105,8 +107,8 @@ def test_140_gb_of_weights_do_not_fit_on_one_h100_but_do_on_two(diagnosed):
 def test_with_no_facts_it_cannot_tell_and_names_what_would(diagnosed):
     found = diagnosed(gpu())["gpu"]
     assert found.bound is None
-    assert "cannot tell" in found.verdict
-    wanted = " ".join(each.measurement for each in found.unknowns)
+    assert "cannot tell" in diagnosis_entry(found)["verdict"]
+    wanted = " ".join(each["measurement"] for each in diagnosis_entry(found)["unknowns"])
     assert all(key in wanted for key in ("parameters_b", "bandwidth_gb_per_s", "tflops", "host_cores"))
 
 
@@ -119,7 +121,7 @@ def test_the_tpot_limit_stops_the_batch_where_the_step_reaches_it(diagnosed):
 def test_under_a_loose_slo_the_places_stop_the_batch_before_the_knee(diagnosed):
     found = diagnosed(gpu())["gpu"]
     assert (found.knee.stopped_by, found.knee.stopped_at_batch, found.knee.batch) == ("max_batch", 32, None)
-    assert found.try_first.startswith("Raise max_batch")
+    assert diagnosis_entry(found)["try_first"].startswith("Raise max_batch")
 
 
 def test_a_cache_stops_the_batch_at_the_requests_that_it_holds(diagnosed):
@@ -143,7 +145,7 @@ def test_a_device_that_speeds_up_with_host_cores_is_pipeline_bound_and_the_cores
     assert (starved.bound, remedy.kind, remedy.candidate) == ("pipeline", "host_cores", "fed")
     assert remedy.unit_cost == found["fed"].unit_cost
     assert remedy.saving == approx(1 - remedy.unit_cost.value / starved.unit_cost.value)
-    assert starved.try_first == remedy.text
+    assert starved.try_first is remedy
 
 
 def test_cores_are_counted_for_each_gpu_and_not_for_a_cpu(diagnosed):
@@ -159,7 +161,7 @@ def test_250_mb_take_10_ms_over_a_25_gb_per_s_link_and_a_queue_is_not_host_work(
     copying, queueing = found["copying"].pipeline, found["queueing"].pipeline
     assert (copying.link_ms, copying.host_share, copying.is_bound) == (approx(10), approx(0.6), True)
     assert (queueing.host_share, queueing.is_bound) == (approx(0.2), False)
-    assert "fewer bytes" in found["copying"].try_first
+    assert "fewer bytes" in diagnosis_entry(found["copying"])["try_first"]
 
 
 def test_stage_timings_are_read_from_a_table_and_a_bad_one_is_refused(tmp_path):
@@ -180,7 +182,7 @@ def test_a_lower_precision_is_a_saving_only_once_it_passes_the_gate(diagnosed, g
     found = diagnosed(gpu("bf16", hardware="L4", precision="bf16", quality=0.8), fp8, quality=gate)
     (remedy,) = (each for each in found["bf16"].remedies if each.candidate)
     assert remedy.kind == "precision"
-    assert obstacle in remedy.obstacle if obstacle else remedy.obstacle is None and remedy.saving > 0.3
+    assert obstacle in sentence(remedy.obstacle) if obstacle else remedy.obstacle is None and remedy.saving > 0.3
     assert not any(each.candidate for each in found["fp8"].remedies)
 
 
@@ -191,7 +193,7 @@ def test_a_300m_model_at_half_a_request_a_second_idles_its_gpu_and_a_cpu_is_chea
         ("cpu", 20, 0.5, 32, small | {"hardware": "some CPU", "device": "cpu", "rent": {"hourly": 1.5}}),
         traffic={"rate_rps": 0.5},
     )["gpu"]
-    assert "mostly idle" in found.verdict
+    assert "mostly idle" in diagnosis_entry(found)["verdict"]
     assert (found.remedies[0].candidate, found.remedies[0].saving) == ("cpu", approx(1 - 1.5 / 2.5))
 
 

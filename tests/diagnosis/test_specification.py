@@ -2,8 +2,9 @@
 
 import pytest
 
-from tco.analyses.diagnosis.specification import bits_of, sizes_in, specify
+from tco.analyses.diagnosis.specification import sizes_in, specify
 from tco.catalog.devices import count_in, find_device, shipped_devices
+from tco.catalog.precisions import bits_of
 from tco.curves.model import Curve
 from tco.scenario.facts import DeviceSpec, Facts
 

@@ -101,6 +101,14 @@ def test_models_fill_the_slots_of_one_owned_server_until_power_or_capital_forbid
     assert hosts(placed("--max-devices", "gpu=3")) == ["gpu", "gpu"]
 
 
+def test_a_plan_over_years_is_not_dropped_without_a_word():
+    model("a", 9, GPU, finance={"growth_per_year": 1.0})
+    model("b", 9, GPU)
+    (said,) = (each["message"] for each in placed()["warnings"] if each["code"] == "finance_not_planned")
+    assert said.startswith("a: ")
+    assert "[finance]" in tco("portfolio", ".").stdout
+
+
 def test_a_budget_that_is_too_small_says_what_is_needed():
     model("a", 9, GPU)
     document = placed("--budget", "1000", "--check", "--xlsx", "out.xlsx", status=1)

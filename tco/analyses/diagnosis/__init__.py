@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-from tco.analyses.diagnosis import explanation
 from tco.analyses.diagnosis.case import Case, examine, pools_to_diagnose
 from tco.analyses.diagnosis.pipeline import pipeline_notices, pipeline_of
-from tco.analyses.diagnosis.remedies import advice, first_to_try, priced_remedies
+from tco.analyses.diagnosis.remedies import advice, first_to_try, idle_utilisation, priced_remedies
 from tco.analyses.diagnosis.results import Diagnosis
 from tco.analyses.diagnosis.roofline import physical_notices
 from tco.comparison.planner import on_threads
 from tco.comparison.results import Comparison
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 
 __all__ = ["diagnose"]
 
@@ -26,31 +25,26 @@ def _diagnosis(case: Case, cases: Sequence[Case], comparison: Comparison) -> Dia
     notices = (*physical_notices(case.spec, case.roofline), *pipeline_notices(pipeline), *_cache_notices(case))
     priced = priced_remedies(case, cases, comparison)
     advised = list(advice(case, pipeline, notices, priced))
-    first = first_to_try(priced, advised)
     main = case.phase("decode") or case.phase("prefill")
     return Diagnosis(
         name=case.name,
         colour=case.colour,
         bound="pipeline" if pipeline.is_bound else main.bound if main and case.is_sound else None,
-        verdict=explanation.verdict(case, pipeline, notices),
-        evidence=tuple(explanation.evidence(case, pipeline)),
-        try_first=first.text if first else None,
+        curve=case.curve,
+        facts=case.pool.candidate.facts,
+        try_first=first_to_try(priced, advised),
         specification=case.spec,
         roofline=case.roofline,
         knee=case.knee,
         pipeline=pipeline,
         unit_cost=case.result.unit_cost if case.result and case.result.status == "ok" else None,
         remedies=(*priced, *advised),
-        unknowns=tuple(explanation.unknowns(case, pipeline)),
+        idle_utilisation=idle_utilisation(case),
+        kv_cache_is_derived=case.cache_is_derived,
         notices=notices,
     )
 
 
 def _cache_notices(case: Case) -> list[Finding]:
-    if not (case.cache_is_derived and (case.knee is None or case.knee.stopped_by == "kv_cache")):
-        return []
-    message = (
-        "The memory left beside the weights holds fewer requests than the fleet was sized for, so its cost may be too "
-        "low. Set kv_cache_tokens to what the server reports."
-    )
-    return [Notice("kv_cache_not_planned", message)]
+    is_the_limit = case.knee is None or case.knee.stopped_by == "kv_cache"
+    return [Finding("kv_cache_not_planned")] if case.cache_is_derived and is_the_limit else []

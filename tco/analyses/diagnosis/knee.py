@@ -1,4 +1,4 @@
-"""Where a larger batch stops paying, and what stops the batch from growing: the SLO, its places or the KV cache."""
+"""Where a larger batch stops paying, and what stops it from growing: the SLO, its batch slots or the KV cache."""
 
 import math
 from collections.abc import Sequence
@@ -24,16 +24,16 @@ def find_knee(curve: Curve, service: Service, lengths: LengthMix, inferred: Sequ
     model, fitting = service.model, lengths.where(alone(service, lengths).fits)
     if not len(fitting.input_tokens):
         return None
-    places = min(model.max_batch, service.max_in_flight or model.max_batch)
+    slots = min(model.max_batch, service.max_in_flight or model.max_batch)
     held_tokens = fitting.mean_input_tokens + fitting.mean_output_tokens
     cache_batch = model.kv_cache_tokens / held_tokens if model.kv_cache_tokens and curve.has_tokens else None
-    room = max(math.floor(min(places, cache_batch or places)), 1)
+    room = max(math.floor(min(slots, cache_batch or slots)), 1)
     batches = [*(2**power for power in range(math.ceil(math.log2(room)))), room]
     sweep = tuple(_at(batch, service, fitting, curve.has_tokens) for batch in batches)
     within_slo = capacity(service, lengths)
 
-    has_known_places = curve.max_batch is not None or "max_batch" in inferred or places < model.max_batch
-    stop: Stop = "kv_cache" if room < places else "max_batch" if has_known_places else "unmeasured"
+    has_known_slots = curve.max_batch is not None or "max_batch" in inferred or slots < model.max_batch
+    stop: Stop = "kv_cache" if room < slots else "max_batch" if has_known_slots else "unmeasured"
     batch, limit = float(room), None
     if within_slo.rate_rps == 0:
         stop, batch, limit = "slo", 0.0, _broken_alone(service, lengths)
@@ -49,7 +49,7 @@ def find_knee(curve: Curve, service: Service, lengths: LengthMix, inferred: Sequ
         stopped_at_batch=batch,
         is_inferred={"max_batch": "max_batch", "kv_cache": "kv_cache_tokens"}.get(stop) in inferred,
         slo_limit=limit,
-        max_batch=places,
+        max_batch=slots,
         kv_cache_batch=cache_batch,
         capacity_rps=within_slo.rate_rps,
         saturation_rps=sweep[-1].requests_per_s,
@@ -84,7 +84,7 @@ def _too_slow(sweep: Sequence[BatchPoint], slo: Slo, output_tokens: float) -> tu
 
 
 def _wants_room(service: Service, lengths: LengthMix) -> bool:
-    """Whether the SLO is missed by waiting for a place, so that twice the places and cache would serve more."""
+    """Whether the SLO is missed by waiting for a batch slot, so that twice the slots and cache would serve more."""
     model = service.model
     cache_tokens = model.kv_cache_tokens and 2 * model.kv_cache_tokens
     roomier = replace(

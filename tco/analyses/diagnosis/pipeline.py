@@ -8,7 +8,7 @@ from tco.analyses.diagnosis.case import Case
 from tco.analyses.diagnosis.results import HostPoint, Pipeline
 from tco.curves.model import Curve
 from tco.errors import InputError
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 from tco.scenario.facts import Stages
 
 FEWEST_CORES_PER_DEVICE = 4
@@ -46,11 +46,7 @@ def pipeline_of(case: Case, cases: Sequence[Case]) -> Pipeline:
 
 def pipeline_notices(pipeline: Pipeline) -> Iterator[Finding]:
     if (cores := pipeline.cores_per_device) and cores < FEWEST_CORES_PER_DEVICE:
-        yield Notice(
-            "few_host_cores",
-            f"The host has {cores:.3g} cores for each GPU or other accelerator. Under {FEWEST_CORES_PER_DEVICE} it is "
-            "likely to keep the device waiting. Measure with more cores, which cost little beside the device.",
-        )
+        yield Finding("few_host_cores", cores=cores, fewest=FEWEST_CORES_PER_DEVICE)
 
 
 def differs_only_in_cores(case: Case, other: Case) -> bool:

@@ -8,16 +8,9 @@ from tco.analyses.diagnosis.pipeline import FEWEST_CORES_PER_DEVICE, HOST_STAGES
 from tco.analyses.diagnosis.results import Pipeline, Remedy
 from tco.comparison.results import Comparison
 from tco.finding import Finding
-from tco.wording import figure, money, percent
 
 Measured = Literal["host_cores", "precision", "smaller_device"]
 MOSTLY_IDLE = 0.1
-LIMIT_NAMES = {"ttft_ms": "TTFT", "tpot_ms": "TPOT", "e2e_ms": "end-to-end"}
-_FOR_STAGE = {
-    "tokenise": "Tokenise on more host cores, or with a faster tokeniser, and measure again.",
-    "transfer": "Send fewer bytes to the device, or copy the next batch while this one runs, and measure again.",
-    "post_process": "Post-process on more host cores, off the serving thread, and measure again.",
-}
 
 
 def priced_remedies(case: Case, cases: Sequence[Case], comparison: Comparison) -> list[Remedy]:
@@ -61,81 +54,80 @@ def _is_smaller(one: Case, other: Case) -> bool:
 def _priced(kind: Measured, case: Case, other: Case, comparison: Comparison) -> Remedy:
     result, own = other.result, case.result
     assert result, "a remedy is priced by a candidate"
-    lower = f" at {other.spec.precision}" if _has_fewer_bits(other, case) else ""
+    lower = other.spec.precision if _has_fewer_bits(other, case) else None
     change = {
-        "host_cores": f"More host cores, {other.curve.host_cores}",
-        "precision": f"A lower precision, {other.spec.precision}",
-        "smaller_device": f"A {'smaller' if other.spec.kind == case.spec.kind else 'different'} device{lower}",
+        "host_cores": Finding("more_host_cores", cores=other.curve.host_cores),
+        "precision": Finding("lower_precision", precision=other.spec.precision),
+        "smaller_device": Finding("other_device", is_same_kind=other.spec.kind == case.spec.kind, precision=lower),
     }[kind]
     cost = result.unit_cost if result.status == "ok" else None
-    now = own.unit_cost if own and own.status == "ok" else None
     if cost is None or not other.is_sound:
-        doubt = "has measurements that its device could not give, so check them before you price it"
-        obstacle = doubt if cost else (result.reason or "has no cost").rstrip(".")
-        return Remedy(kind=kind, text=f"{change}: {other.name} {obstacle}.", candidate=other.name, obstacle=obstacle)
+        obstacle = (
+            Finding("remedy_measurements_unsound") if cost else Finding("remedy_has_no_cost", reason=result.reason)
+        )
+        finding = Finding("unpriced_remedy", change=change, candidate=other.name, obstacle=obstacle)
+        return Remedy(kind=kind, finding=finding, candidate=other.name, obstacle=obstacle)
+    now = own.unit_cost if own and own.status == "ok" else None
     saving = 1 - cost.value / now.value if now and now.value else None
-    text = f"{change}: {other.name} costs {money(cost.value, comparison.scenario.currency)} per {comparison.unit}"
-    if saving is not None and now:
-        margin = f"{percent(abs(saving))} {'less' if saving > 0 else 'more'}" if saving else "the same"
-        text += f", {figure(1 - saving)} times as much" if saving <= -1 else f", {margin}"
-        text += ", though the ranges overlap" if saving and cost.low <= now.high and now.low <= cost.high else ""
-    elif own and own.status in ("fails_slo", "fails_quality"):
-        text += ", and passes"
-    unchecked = "has not passed a quality gate" if lower and not comparison.scenario.quality.is_set else None
-    text += f". It {unchecked}: score both, and set [quality]." if unchecked else "."
-    return Remedy(kind=kind, text=text, candidate=other.name, unit_cost=cost, saving=saving, obstacle=unchecked)
+    not_gated = Finding("remedy_not_gated") if lower and not comparison.scenario.quality.is_set else None
+    finding = Finding(
+        "priced_remedy",
+        change=change,
+        candidate=other.name,
+        cost=cost.value,
+        currency=comparison.scenario.currency,
+        unit=comparison.unit,
+        saving=saving,
+        ranges_overlap=bool(now and cost.low <= now.high and now.low <= cost.high),
+        mends_a_failure=bool(own and own.status in ("fails_slo", "fails_quality")),
+        obstacle=not_gated,
+    )
+    return Remedy(kind=kind, finding=finding, candidate=other.name, unit_cost=cost, saving=saving, obstacle=not_gated)
 
 
 def advice(case: Case, pipeline: Pipeline, notices: Sequence[Finding], priced: Sequence[Remedy]) -> Iterator[Remedy]:
     """In the order worth trying. None of it has a price, since no curve shows its effect."""
     codes, measured = {notice.code for notice in notices}, {remedy.kind for remedy in priced}
     if codes & {"beats_physical_floor", "does_not_fit"}:
-        yield Remedy(kind="check", text="Check the measurement and the facts, which contradict each other.")
-    if is_mostly_idle(case):
-        text = "Use a cheaper device, or share this one with other models (tco portfolio): speed would save nothing."
-        yield Remedy(kind="share", text=text)
+        yield Remedy(kind="check", finding=Finding("try_checking_the_facts"))
+    if idle_utilisation(case) is not None:
+        yield Remedy(kind="share", finding=Finding("try_sharing_the_device"))
     if pipeline.is_bound and pipeline.host_share is not None:
         stages = dict(pipeline.stages_ms)
-        yield Remedy(kind="host_cores", text=_FOR_STAGE[max(HOST_STAGES, key=lambda stage: stages.get(stage, 0.0))])
+        slowest = max(HOST_STAGES, key=lambda stage: stages.get(stage, 0.0))
+        yield Remedy(kind="host_cores", finding=Finding("try_a_faster_stage", stage=slowest))
     elif "few_host_cores" in codes and "host_cores" not in measured:
         cores = 2 * FEWEST_CORES_PER_DEVICE * case.spec.devices
-        yield Remedy(kind="host_cores", text=f"Measure it again with {cores} host cores.")
+        yield Remedy(kind="host_cores", finding=Finding("try_host_cores", cores=cores))
     decode = case.phase("decode") or case.phase("prefill")
     bound = decode.bound if decode else None
     if bound == "overhead":
-        how = "the runtime's matrix kernels, pinned threads and local memory"
-        how = how if case.spec.kind == "cpu" else "captured graphs (CUDA graphs), fused kernels and a faster host"
-        yield Remedy(kind="tune", text=f"Tune the serving path, with {how}, and measure again.")
+        yield Remedy(kind="tune", finding=Finding("try_tuning", is_cpu=case.spec.kind == "cpu"))
     if case.spec.bits == 32 and case.spec.kind != "cpu" and "precision" not in measured:
-        yield Remedy(kind="precision", text="Measure it at 16 bits, and score it: FP32 leaves the matrix units idle.")
+        yield Remedy(kind="precision", finding=Finding("try_16_bits"))
     yield from _for_the_batch(case)
     if bound == "memory" and 8 < (case.spec.bits or 0) < 32 and "precision" not in measured:
-        text = "Measure it at 8 or 4 bits, and score it: fewer bytes of weights lower the floor in proportion."
-        yield Remedy(kind="precision", text=text)
+        yield Remedy(kind="precision", finding=Finding("try_fewer_bits"))
 
 
-def is_mostly_idle(case: Case) -> bool:
+def idle_utilisation(case: Case) -> float | None:
+    """None unless it has one replica, which the traffic leaves mostly idle."""
     result = case.result
     if result is None or result.status not in ("ok", "unpriced") or result.utilisation is None:
-        return False
-    return result.replicas == 1 and result.utilisation < MOSTLY_IDLE
+        return None
+    return result.utilisation if result.replicas == 1 and result.utilisation < MOSTLY_IDLE else None
 
 
 def _for_the_batch(case: Case) -> Iterator[Remedy]:
     knee = case.knee
     if knee is None:
-        yield Remedy(kind="kv_cache", text="Raise max_context or enlarge the KV cache: no request fits.")
-    elif knee.slo_limit and knee.capacity_rps == 0:
-        yield Remedy(kind="slo", text=f"Loosen the {LIMIT_NAMES[knee.slo_limit]} limit: more replicas cannot meet it.")
+        yield Remedy(kind="kv_cache", finding=Finding("try_a_longer_context"))
     elif knee.slo_limit and knee.capacity_rps < 0.8 * knee.saturation_rps:
-        yield Remedy(
-            kind="slo",
-            text=f"Loosen the {LIMIT_NAMES[knee.slo_limit]} limit, if users allow: a replica serves "
-            f"{figure(knee.capacity_rps)} requests/s within the SLO, and {figure(knee.saturation_rps)} flat out.",
-        )
+        rates = {"capacity_rps": knee.capacity_rps, "saturation_rps": knee.saturation_rps}
+        yield Remedy(kind="slo", finding=Finding("try_a_looser_limit", limit=knee.slo_limit, **rates))
     elif knee.batch is None and knee.stopped_by == "max_batch":
-        yield Remedy(kind="batch", text=f"Raise max_batch above {knee.max_batch:,}, and measure again.")
+        yield Remedy(kind="batch", finding=Finding("try_a_larger_batch", max_batch=knee.max_batch))
     elif knee.batch is None and knee.stopped_by == "kv_cache":
-        yield Remedy(kind="kv_cache", text="Make room for the KV cache, with an 8-bit cache or smaller weights.")
+        yield Remedy(kind="kv_cache", finding=Finding("try_a_larger_kv_cache"))
     elif knee.batch is None and knee.stopped_by == "unmeasured":
-        yield Remedy(kind="batch", text="Measure at a higher load: it may serve more than the plan credits it with.")
+        yield Remedy(kind="batch", finding=Finding("try_a_higher_load"))

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tco.comparison.results import Range
-from tco.curves.model import Device
+from tco.curves.model import Curve, Device
 from tco.finding import Finding
+from tco.scenario.facts import Facts
 
 Bound = Literal["memory", "compute", "overhead"]
 Phase = Literal["prefill", "decode", "loaded"]
@@ -35,8 +36,8 @@ class Specification:
     kv_kb_per_token: float | None
     size_is_nominal: bool
     """It was read in the model's name."""
-    origins: tuple[str, ...]
-    """A sentence for each figure that the user did not state."""
+    origins: tuple[Finding, ...]
+    """One for each figure that the user did not state."""
 
     @property
     def floor_ms(self) -> float | None:
@@ -119,22 +120,14 @@ class Pipeline:
 @dataclass(frozen=True, kw_only=True)
 class Remedy:
     kind: Literal["host_cores", "precision", "smaller_device", "batch", "kv_cache", "slo", "tune", "share", "check"]
-    text: str
-    """A whole sentence or two, with the price when there is one."""
+    finding: Finding
     candidate: str | None = None
     """Whose measured curve prices it. None for advice that nobody has measured."""
     unit_cost: Range | None = None
     saving: float | None = None
     """As a share of the diagnosed candidate's cost; negative when it costs more."""
-    obstacle: str | None = None
+    obstacle: Finding | None = None
     """Why it cannot be recommended as it stands."""
-
-
-@dataclass(frozen=True)
-class Unknown:
-    question: str
-    measurement: str
-    """What would answer it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,9 +136,9 @@ class Diagnosis:
     colour: int
     """That of the candidate; a `pool_only` pool has its hybrid's."""
     bound: Bound | Literal["pipeline"] | None
-    verdict: str
-    evidence: tuple[str, ...]
-    try_first: str | None
+    curve: Curve
+    facts: Facts
+    try_first: Remedy | None
     specification: Specification
     roofline: tuple[RooflinePoint, ...]
     knee: Knee | None
@@ -153,5 +146,11 @@ class Diagnosis:
     pipeline: Pipeline
     unit_cost: Range | None
     remedies: tuple[Remedy, ...]
-    unknowns: tuple[Unknown, ...]
+    idle_utilisation: float | None
+    """That of its one replica, when the traffic leaves it mostly idle."""
+    kv_cache_is_derived: bool
+    """The KV cache is what the memory leaves beside the weights: the fleet was sized without that limit."""
     notices: tuple[Finding, ...]
+
+    def phase(self, name: Phase) -> RooflinePoint | None:
+        return next((point for point in self.roofline if point.phase == name), None)

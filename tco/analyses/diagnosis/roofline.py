@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tco.analyses.diagnosis.results import Bound, Phase, RooflinePoint, Specification
 from tco.curves.model import Curve, Point
-from tco.finding import Finding, Notice
-from tco.wording import figure, percent
+from tco.finding import Finding
 
 BOUND_SHARE = 1 / 3
 """A step whose reading and arithmetic account for less of its time than this is limited by something else."""
@@ -14,7 +13,6 @@ UNTUNED_SHARE = 0.2
 NOMINAL_SLACK = 1.1
 """A name rounds the size, and counts embeddings that a step does not read."""
 LIGHT_BATCH = 4.0
-PHASE_NAMES: dict[Phase, str] = {"prefill": "Prefill", "decode": "Decode", "loaded": "A step at full load"}
 
 
 def roofline(curve: Curve, batches: Sequence[float], spec: Specification) -> tuple[RooflinePoint, ...]:
@@ -39,28 +37,16 @@ def roofline(curve: Curve, batches: Sequence[float], spec: Specification) -> tup
 
 def physical_notices(spec: Specification, points: Sequence[RooflinePoint]) -> Iterator[Finding]:
     if spec.weights_gb and spec.memory_gb and spec.weights_gb > spec.memory_gb:
-        yield Notice(
-            "does_not_fit",
-            f"The model does not fit in memory: its weights take {figure(spec.weights_gb)} GB, and the replica has "
-            f"{figure(spec.memory_gb)} GB. Either part of it ran from the host, or devices or precision is wrong.",
-        )
+        yield Finding("does_not_fit", weights_gb=spec.weights_gb, memory_gb=spec.memory_gb)
     for point in [point for point in points if beats_a_roof(point, spec)][-1:]:
         share = max(point.bandwidth_share or 0.0, point.compute_share or 0.0)
-        yield Notice(
-            "beats_physical_floor",
-            f"{PHASE_NAMES[point.phase]} beats its physical floor: it took {figure(point.step_ms)} ms, and the device "
-            f"needs at least {figure(point.step_ms * share)} ms. Check the units, devices, precision and the model's "
-            "size; cached prompts, speculative decoding or a mixture of experts would also explain it.",
-        )
+        yield Finding("beats_physical_floor", phase=point.phase, step_ms=point.step_ms, floor_ms=point.step_ms * share)
     for point in points:
-        reached = (point.bandwidth_share or 0.0) + (point.compute_share or 0.0)
+        bandwidth_share = point.bandwidth_share or 0.0
+        reached = bandwidth_share + (point.compute_share or 0.0)
         if point.phase == "decode" and point.bound == "overhead" and reached < UNTUNED_SHARE:
-            yield Notice(
-                "looks_untuned",
-                f"Decode takes {figure(point.step_ms)} ms a token against a floor of {figure(spec.floor_ms or 0)} ms "
-                f"({percent(point.bandwidth_share or 0)} of the bandwidth), so the path looks untuned and a comparison "
-                "with tuned ones is unfair to this device. Tune it and measure again before ruling it out.",
-            )
+            floor_ms = spec.floor_ms or 0.0
+            yield Finding("looks_untuned", step_ms=point.step_ms, floor_ms=floor_ms, bandwidth_share=bandwidth_share)
 
 
 def beats_a_roof(point: RooflinePoint, spec: Specification) -> bool:

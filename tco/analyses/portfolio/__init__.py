@@ -17,6 +17,7 @@ from tco.comparison.results import Comparison
 from tco.comparison.study import naming, resolve
 from tco.curves.model import Device
 from tco.errors import InputError
+from tco.finding import Finding
 from tco.scenario.model import Scenario
 from tco.sizing.task import Method
 from tco.wording import listed
@@ -48,7 +49,7 @@ def compare_models(
 def place(models: Sequence[Model], limits: Limits, share: bool = True) -> Portfolio:
     by_model = {model: options for model in models if (options := options_of(model))}
     options = [option for each in by_model.values() for option in each]
-    unplaced = tuple((model.name, findings.why_unplaced(model)) for model in models if model not in by_model)
+    unplaced = tuple(model for model in models if model not in by_model)
     currency = models[0].comparison.scenario.currency
     _check_limits(limits, options)
     on_gpus = {model: [option for option in each if _is_on_gpus(option)] for model, each in by_model.items()}
@@ -63,11 +64,11 @@ def place(models: Sequence[Model], limits: Limits, share: bool = True) -> Portfo
     elif options:
         verdict = findings.why_infeasible(cheapest_layout(options, Limits(), share), limits, currency)
     else:
-        verdict = "No model has a candidate that passes and has a price."
+        verdict = Finding("portfolio_has_no_option")
     layouts = [each for each in (layout, all_gpu) if each]
     assumptions = [sharing.ASSUMPTION] if any(each.shared for each in layouts) else []
     if all_gpu and (without := [model.name for model, each in on_gpus.items() if not each]):
-        assumptions.append(f"No GPU candidate passes for {listed(without)}, so the all-GPU total uses other hardware.")
+        assumptions.append(Finding("all_gpu_uses_other_hardware", models=tuple(without)))
     return Portfolio(
         currency=currency,
         models=tuple(models),

@@ -1,4 +1,4 @@
-"""The placement as an integer program: one seat for each model, and enough machines for the seats.
+"""The placement as an integer program: one assignment for each model, and enough machines for the assignments.
 
 With few quiet models every pair may share, and the answer is the cheapest. With many, the program is first solved as
 if a model could be cut across replicas. That bounds the cost and shows where each belongs, and the pairs on offer are
@@ -15,9 +15,9 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import coo_array
 
+from tco.analyses.portfolio.assignments import Assignment, every_guest, packed_guests
 from tco.analyses.portfolio.layout import counted_as, layout_of
 from tco.analyses.portfolio.results import Layout, Limits, Machine, Option
-from tco.analyses.portfolio.seats import Seat, every_guest, packed_guests
 from tco.errors import InputError
 
 MOST_PAIRS = 2000
@@ -28,53 +28,59 @@ RELUCTANCE = 1e-5
 """Added to a guest's cost, so that no model shares unless that saves something."""
 _OPTIMAL, _INFEASIBLE = 0, 2
 
-Variable = Seat | Machine
-"""Whether a seat is taken, or how many of a machine are held."""
+Variable = Assignment | Machine
+"""Whether an assignment is chosen, or how many of a machine are held."""
 Row = tuple[dict[Variable, float], float, float]
 """Coefficients, and the least and the most that they may sum to."""
 
 
 @dataclass(frozen=True)
 class _Solution:
-    seats: list[Seat]
+    assignments: list[Assignment]
     least_monthly: float
     is_optimal: bool
 
 
 def cheapest_layout(options: Sequence[Option], limits: Limits, share: bool = True) -> Layout | None:
     """None when no layout keeps within the limits."""
-    hosts = [Seat(option) for option in options]
+    hosts = [Assignment(option) for option in options]
     guests = every_guest(hosts) if share else []
     if len(guests) <= MOST_PAIRS:
         exact = _solved([*hosts, *guests], limits)
-        return layout_of(exact.seats, None if exact.is_optimal else exact.least_monthly) if exact else None
+        return layout_of(exact.assignments, None if exact.is_optimal else exact.least_monthly) if exact else None
     if (fluid := _solved(hosts, limits, is_fluid=True)) is None:
         return None
-    if (packed := _solved([*hosts, *packed_guests(hosts, {seat.option for seat in fluid.seats})], limits)) is None:
+    if (
+        packed := _solved(
+            [*hosts, *packed_guests(hosts, {assignment.option for assignment in fluid.assignments})], limits
+        )
+    ) is None:
         raise _undecided()
-    return layout_of(packed.seats, fluid.least_monthly)
+    return layout_of(packed.assignments, fluid.least_monthly)
 
 
 def _undecided() -> InputError:
     return InputError("The limits are so tight that no placement was found, though one may exist. Loosen one a little.")
 
 
-def _solved(seats: Sequence[Seat], limits: Limits, is_fluid: bool = False) -> _Solution | None:
-    machines = list(dict.fromkeys(seat.option.machine for seat in seats if seat.option.machine))
-    variables: list[Variable] = [*seats, *machines]
+def _solved(assignments: Sequence[Assignment], limits: Limits, is_fluid: bool = False) -> _Solution | None:
+    machines = list(dict.fromkeys(assignment.option.machine for assignment in assignments if assignment.option.machine))
+    variables: list[Variable] = [*assignments, *machines]
     rows = [
-        *_one_seat_each(seats),
-        *_slots(seats, machines, is_fluid),
-        *_room(seats),
+        *_one_assignment_each(assignments),
+        *_slots(assignments, machines, is_fluid),
+        *_room(assignments),
         *_within(limits, variables, is_fluid),
     ]
     index = {variable: at for at, variable in enumerate(variables)}
     entries = [(at, index[variable], value) for at, row in enumerate(rows) for variable, value in row[0].items()]
     at_rows, at_columns, values = zip(*entries, strict=True)
     solved = milp(
-        c=[_monthly(each) + RELUCTANCE * (isinstance(each, Seat) and each.host is not None) for each in variables],
+        c=[
+            _monthly(each) + RELUCTANCE * (isinstance(each, Assignment) and each.host is not None) for each in variables
+        ],
         integrality=np.ones(len(variables)),
-        bounds=Bounds(0, [1] * len(seats) + [machine.available or np.inf for machine in machines]),
+        bounds=Bounds(0, [1] * len(assignments) + [machine.available or np.inf for machine in machines]),
         constraints=LinearConstraint(
             coo_array((values, (at_rows, at_columns)), shape=(len(rows), len(variables))),
             [row[1] for row in rows],
@@ -86,43 +92,51 @@ def _solved(seats: Sequence[Seat], limits: Limits, is_fluid: bool = False) -> _S
         return None
     if solved.x is None:
         raise _undecided()
-    taken = {seat.option.model: seat for seat, value in zip(seats, solved.x, strict=False) if value > 0.5}
-    in_order = [taken[model] for model in dict.fromkeys(seat.option.model for seat in seats)]
+    taken = {
+        assignment.option.model: assignment
+        for assignment, value in zip(assignments, solved.x, strict=False)
+        if value > 0.5
+    }
+    in_order = [taken[model] for model in dict.fromkeys(assignment.option.model for assignment in assignments)]
     return _Solution(in_order, float(solved.mip_dual_bound), solved.status == _OPTIMAL)
 
 
-def _one_seat_each(seats: Sequence[Seat]) -> Iterator[Row]:
+def _one_assignment_each(assignments: Sequence[Assignment]) -> Iterator[Row]:
     by_model: dict[object, dict[Variable, float]] = defaultdict(dict)
-    for seat in seats:
-        by_model[seat.option.model][seat] = 1.0
+    for assignment in assignments:
+        by_model[assignment.option.model][assignment] = 1.0
     return ((row, 1.0, 1.0) for row in by_model.values())
 
 
-def _slots(seats: Sequence[Seat], machines: Sequence[Machine], is_fluid: bool) -> Iterator[Row]:
+def _slots(assignments: Sequence[Assignment], machines: Sequence[Machine], is_fluid: bool) -> Iterator[Row]:
     for machine in machines:
-        hosts = [seat for seat in seats if seat.option.machine == machine and seat.host is None]
+        hosts = [
+            assignment for assignment in assignments if assignment.option.machine == machine and assignment.host is None
+        ]
         for parts in _least_parts(hosts) if is_fluid else ([1.0] * len(hosts),):
-            row: dict[Variable, float] = {seat: seat.option.slots * at for seat, at in zip(hosts, parts, strict=True)}
+            row: dict[Variable, float] = {
+                assignment: assignment.option.slots * at for assignment, at in zip(hosts, parts, strict=True)
+            }
             yield row | {machine: -machine.slots}, -np.inf, 0.0
 
 
-def _least_parts(hosts: Sequence[Seat]) -> Iterator[list[float]]:
+def _least_parts(hosts: Sequence[Assignment]) -> Iterator[list[float]]:
     """Measures of the models that sum to at most 1 on any replica: their shares of its memory and of its time, and
     those rounded to wholes, halves and thirds, since no two above a half go together (Fekete and Schepers, 2001)."""
-    for shares in ([seat.memory_share for seat in hosts], [seat.time_share for seat in hosts]):
+    for shares in ([assignment.memory_share for assignment in hosts], [assignment.time_share for assignment in hosts]):
         yield shares
         for pieces in (1, 2, 3):
             yield [(math.ceil(share * (pieces + 1) - 1e-6) - 1) / pieces if share > 1e-6 else 0.0 for share in shares]
 
 
-def _room(seats: Sequence[Seat]) -> Iterator[Row]:
+def _room(assignments: Sequence[Assignment]) -> Iterator[Row]:
     """A host that is not there has no memory to offer, so it has no guests."""
-    memory: dict[Seat, dict[Variable, float]] = {}
-    time: dict[Seat, dict[Variable, float]] = {}
-    for seat in seats:
-        if host := seat.host:
-            memory.setdefault(host, {host: host.memory_share - 1})[seat] = seat.memory_share
-            time.setdefault(host, {host: host.needs.busy - host.needs.tolerance})[seat] = seat.needs.busy
+    memory: dict[Assignment, dict[Variable, float]] = {}
+    time: dict[Assignment, dict[Variable, float]] = {}
+    for assignment in assignments:
+        if host := assignment.host:
+            memory.setdefault(host, {host: host.memory_share - 1})[assignment] = assignment.memory_share
+            time.setdefault(host, {host: host.needs.busy - host.needs.tolerance})[assignment] = assignment.needs.busy
     return ((row, -np.inf, 0.0) for row in (*memory.values(), *time.values()))
 
 

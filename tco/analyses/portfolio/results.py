@@ -150,10 +150,10 @@ class Portfolio:
     """The total if each model had its cheapest GPUs to itself, which flatters the saving."""
     apart: float
     """The total if each model had its cheapest candidate to itself."""
-    unplaced: tuple[tuple[str, str], ...]
-    """Each model with no candidate that passes, and why. No total includes it."""
-    verdict: str
-    assumptions: tuple[str, ...]
+    unplaced: tuple[Model, ...]
+    """Those with no priced candidate that passes. No total includes them."""
+    verdict: Finding
+    assumptions: tuple[Finding, ...]
     notices: tuple[Finding, ...]
 
     @property

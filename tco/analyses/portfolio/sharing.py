@@ -10,6 +10,7 @@ import numpy as np
 
 from tco.analyses.portfolio.results import Tenancy
 from tco.comparison.results import Comparison, PoolResult
+from tco.finding import Finding
 from tco.sim.capacity import alone
 from tco.sim.kernel.state import E2E
 from tco.sim.service import Service
@@ -18,11 +19,7 @@ MOST_BUSY = 0.5
 """The rest is room for bursts."""
 MEMORY_MARGIN = 1.2
 RUNTIME_GB = 1.0
-ASSUMPTION = (
-    "Sharing is an estimate, not a simulation. Models take turns on the device, with their busy hours together. Each "
-    f"takes {MEMORY_MARGIN:g} times its weights and {RUNTIME_GB:g} GB of memory. The device is at most "
-    f"{MOST_BUSY:.0%} busy, and less where an SLO is tight. Replay the real mix before you rely on it."
-)
+ASSUMPTION = Finding("sharing_is_estimated", memory_margin=MEMORY_MARGIN, runtime_gb=RUNTIME_GB, most_busy=MOST_BUSY)
 
 
 def busy_and_tolerance(comparison: Comparison, pool: PoolResult) -> tuple[float, float]:

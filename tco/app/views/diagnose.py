@@ -9,6 +9,8 @@ from tco.app import fields, parts, session
 from tco.app.fields import Field
 from tco.app.visit import Visit
 from tco.report import charts
+from tco.report.diagnosis import diagnosis_lists, first_remedy
+from tco.report.diagnosis_explanation import verdict
 
 _FACTS = tuple(
     replace(each, empty="as read or looked up")
@@ -35,8 +37,7 @@ def show(visit: Visit) -> None:
         return
     with st.columns(3)[0]:
         diagnosis = found[fields.pick("Candidate", list(found), "diagnosis")]
-    first = f"Try first: {diagnosis.try_first}" if diagnosis.try_first else "Nothing in the evidence would save."
-    parts.answer(diagnosis.verdict, [first], is_settled=diagnosis.bound is not None)
+    parts.answer(verdict(diagnosis), [first_remedy(diagnosis)], is_settled=diagnosis.bound is not None)
     roofline = charts.roofline_chart(diagnosis)
     if diagnosis.name in visit.study.subjects:
         with st.expander("Facts about the model and the device"):
@@ -49,10 +50,8 @@ def show(visit: Visit) -> None:
         "else.",
     )
     parts.warnings(diagnosis.notices)
-    parts.bullets(diagnosis.evidence, "Evidence")
-    parts.bullets((each.text for each in diagnosis.remedies if each.text != diagnosis.try_first), "Other remedies")
-    parts.bullets((f"{each.question}. {each.measurement}" for each in diagnosis.unknowns), "Cannot tell")
-    parts.bullets(diagnosis.specification.origins, "Assumed")
+    for title, items in diagnosis_lists(diagnosis).items():
+        parts.bullets(items, title)
 
 
 if __name__ == "__main__":

@@ -44,6 +44,7 @@ def command(
     from tco.cli.running import planner_with_progress
     from tco.comparison.study import naming
     from tco.report.portfolio import portfolio_document, portfolio_report
+    from tco.report.sentences import sentence
     from tco.report.terminal_parts import print_report
     from tco.report.workbook.portfolio import portfolio_workbook
 
@@ -66,7 +67,7 @@ def command(
         warn(portfolio.notices)
         print_json(portfolio_document(portfolio))
     else:
-        print_report(portfolio_report(portfolio, all_warnings), last_word=portfolio.verdict)
+        print_report(portfolio_report(portfolio, all_warnings), last_word=sentence(portfolio.verdict))
     if check and (portfolio.layout is None or portfolio.unplaced):
         raise typer.Exit(1)
 

@@ -3,8 +3,8 @@
 import altair as alt
 
 from tco.analyses.diagnosis.results import Diagnosis
-from tco.analyses.diagnosis.roofline import PHASE_NAMES
 from tco.report.charts.style import INK, Chart, colour, finished, legend, log_scale, table, tooltips
+from tco.report.sentences.diagnosis import PHASE_NAMES
 from tco.wording import figure
 
 _SHAPES = {"decode": "circle", "loaded": "square", "prefill": "triangle-up"}

@@ -13,7 +13,7 @@ from tco.analyses.diagnosis.results import Diagnosis
 from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.cost.lines import CATEGORIES
 from tco.errors import InputError
-from tco.report import charts, findings, ranking_table
+from tco.report import charts, diagnosis, findings, ranking_table
 from tco.report.html.drawing import DrawingError, drawn
 from tco.report.sentences import sentence
 from tco.text import printable
@@ -73,6 +73,7 @@ def html_report(
         version=__version__,
         charts=charts,
         findings=findings,
+        diagnosed=diagnosis,
         table=ranking_table,
     )
     return printable(_with_charts(page, specifications))

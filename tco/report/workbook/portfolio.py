@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tco.analyses.portfolio.results import Layout, Machine, Option, Portfolio
-from tco.report.portfolio import stated_limits
+from tco.report.portfolio import stated_limits, unplaced
 from tco.report.sentences import sentence
 from tco.report.workbook import styles
 from tco.report.workbook.book import Book, Cell, Column, Sheet, span
@@ -23,7 +23,7 @@ def portfolio_workbook(portfolio: Portfolio) -> bytes:
     layout, currency = portfolio.layout, portfolio.currency
     book = Book("Portfolio", _SHEETS if layout else _SHEETS[:1])
     summary = book.sheet("Portfolio", f"Money is in {currency} a month. Yellow cells may be changed.", [62, 16, 30])
-    summary.paragraph(f"When it was placed: {portfolio.verdict}", styles.BOLD)
+    summary.paragraph(f"When it was placed: {sentence(portfolio.verdict)}", styles.BOLD)
     if layout:
         layouts = {"Placement": layout} | ({"All-GPU": portfolio.all_gpu} if portfolio.all_gpu else {})
         machines = _machines(book, layouts, currency)
@@ -35,8 +35,8 @@ def portfolio_workbook(portfolio: Portfolio) -> bytes:
         _shared(book, layouts)
     notes = {
         "Limits": [f"At most {limits}."] if (limits := stated_limits(portfolio)) else [],
-        "Not placed": [f"{name}: {reason}" for name, reason in portfolio.unplaced],
-        "Assumptions": portfolio.assumptions,
+        "Not placed": [f"{name}: {reason}" for name, reason in unplaced(portfolio).items()],
+        "Assumptions": list(map(sentence, portfolio.assumptions)),
         "Warnings": [f"{sentence(notice)} [{notice.code}]" for notice in portfolio.notices],
     }
     for heading, lines in notes.items():

@@ -1,53 +1,60 @@
 """A diagnosis in words: the verdict, the evidence, and what the evidence cannot tell."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from tco.analyses.diagnosis.case import Case
 from tco.analyses.diagnosis.pipeline import PCIE_4_GB_PER_S
-from tco.analyses.diagnosis.remedies import LIMIT_NAMES, is_mostly_idle
-from tco.analyses.diagnosis.results import Knee, Pipeline, RooflinePoint, Specification, Unknown
-from tco.analyses.diagnosis.roofline import LIGHT_BATCH, PHASE_NAMES, beats_a_roof
-from tco.finding import Finding
+from tco.analyses.diagnosis.results import Diagnosis, Knee, RooflinePoint, Specification
+from tco.analyses.diagnosis.roofline import LIGHT_BATCH
+from tco.report.sentences.diagnosis import LIMIT_NAMES, PHASE_NAMES
 from tco.wording import figure, listed, percent
 
 BOUND_NAMES = {"memory": "memory-bound", "compute": "compute-bound", "overhead": "limited by launch and host overhead"}
 
 
-def verdict(case: Case, pipeline: Pipeline, notices: Sequence[Finding]) -> str:
+@dataclass(frozen=True)
+class Unknown:
+    question: str
+    measurement: str
+    """What would answer it."""
+
+
+def verdict(diagnosis: Diagnosis) -> str:
+    pipeline, codes = diagnosis.pipeline, {notice.code for notice in diagnosis.notices}
     sentences = ["Pipeline-bound: the host holds the device back."] if pipeline.is_bound else []
-    if any(notice.code == "does_not_fit" for notice in notices):
+    if "does_not_fit" in codes:
         sentences.append("The model does not fit in the device's memory.")
-    elif any(beats_a_roof(point, case.spec) for point in case.roofline):
+    elif "beats_physical_floor" in codes:
         sentences.append("It is faster than the device allows, so its roofline cannot be trusted.")
-    elif known := [f"{each.phase} is {BOUND_NAMES[each.bound]}" for each in _apart(case) if each.bound]:
-        bound, *others = {each.bound for each in _apart(case)}
+    elif known := [f"{each.phase} is {BOUND_NAMES[each.bound]}" for each in _apart(diagnosis) if each.bound]:
+        bound, *others = {each.bound for each in _apart(diagnosis)}
         are_alike = bound and not others and len(known) > 1
         sentences.append(
             f"Decode and prefill are {BOUND_NAMES[bound]}." if bound and are_alike else f"{listed(known).capitalize()}."
         )
-        decode, loaded = case.phase("decode"), case.phase("loaded")
+        decode, loaded = diagnosis.phase("decode"), diagnosis.phase("loaded")
         if decode and loaded and loaded.bound and loaded.bound != decode.bound:
             sentences.append(f"At full load it is {BOUND_NAMES[loaded.bound]}.")
     elif not pipeline.is_bound:
         sentences.append("The evidence cannot tell what limits the device.")
-    sentences.append(_stop(case.knee))
-    if is_mostly_idle(case):
+    sentences.append(_stop(diagnosis.knee))
+    if diagnosis.idle_utilisation is not None:
         sentences.append("This traffic leaves it mostly idle.")
     return " ".join(sentences)
 
 
-def evidence(case: Case, pipeline: Pipeline) -> Iterator[str]:
-    spec, knee = case.spec, case.knee
+def evidence(diagnosis: Diagnosis) -> Iterator[str]:
+    spec, knee, pipeline = diagnosis.specification, diagnosis.knee, diagnosis.pipeline
     if spec.floor_ms:
         yield (
             f"The decode floor is {figure(spec.floor_ms)} ms a token: {figure(spec.active_weights_gb or 0)} GB of "
             f"weights at {figure(spec.bandwidth_gb_per_s or 0)} GB/s{', for a whole socket' * spec.may_be_a_slice}."
         )
-    yield from (_reached(point) for point in case.roofline)
+    yield from (_reached(point) for point in diagnosis.roofline)
     if knee:
-        yield from _sweep(knee, case.cache_is_derived)
-    if is_mostly_idle(case) and case.result:
-        yield f"Its one replica does {percent(case.result.utilisation or 0)} of the work that it could."
+        yield from _sweep(knee, diagnosis.kv_cache_is_derived)
+    if diagnosis.idle_utilisation is not None:
+        yield f"Its one replica does {percent(diagnosis.idle_utilisation)} of the work that it could."
     if pipeline.host_sweep:
         rates = [
             f"{figure(each.saturation_rps)} ({figure(each.capacity_rps)}) with {each.host_cores} cores"
@@ -61,32 +68,34 @@ def evidence(case: Case, pipeline: Pipeline) -> Iterator[str]:
             f"so no device could take more than {percent(1 - pipeline.host_share)} off it."
         )
     if pipeline.link_ms:
-        facts = case.pool.candidate.facts
+        facts = diagnosis.facts
         link = f"{facts.link_gb_per_s:g} GB/s" if facts.link_gb_per_s else f"{PCIE_4_GB_PER_S:g} GB/s, if PCIe 4 x16"
         yield f"Its {facts.transfer_mb:g} MB take at least {figure(pipeline.link_ms)} ms over the host link ({link})."
 
 
-def unknowns(case: Case, pipeline: Pipeline) -> Iterator[Unknown]:
-    if not case.curve.has_tokens:
+def unknowns(diagnosis: Diagnosis) -> Iterator[Unknown]:
+    if not diagnosis.curve.has_tokens:
         yield Unknown(
             "Whether memory or compute limits it, since the work has no tokens to count",
             "Profile one batch, or add input_tokens, with output_tokens = 1, for a text model.",
         )
     else:
-        yield from _missing_facts(case.spec, case.curve.hardware)
-        yield from _missing_steps(case)
-    if case.knee and case.knee.stopped_by == "unmeasured":
+        yield from _missing_facts(diagnosis.specification, diagnosis.curve.hardware)
+        yield from _missing_steps(diagnosis)
+    if diagnosis.knee and diagnosis.knee.stopped_by == "unmeasured":
         yield Unknown(
-            f"What happens above a batch of {case.knee.max_batch:,}, the most that was measured",
-            f"Measure at {2 * case.knee.max_batch:,} requests in flight, or state the server's max_batch.",
+            f"What happens above a batch of {diagnosis.knee.max_batch:,}, the most that was measured",
+            f"Measure at {2 * diagnosis.knee.max_batch:,} requests in flight, or state the server's max_batch.",
         )
-    if pipeline.is_bound is None and case.spec.kind != "cpu":
-        cores = f"{2 * case.curve.host_cores} host_cores" if case.curve.host_cores else "two counts of host_cores"
+    if diagnosis.pipeline.is_bound is None and diagnosis.specification.kind != "cpu":
+        cores = (
+            f"{2 * diagnosis.curve.host_cores} host_cores" if diagnosis.curve.host_cores else "two counts of host_cores"
+        )
         yield Unknown("Whether the host holds the device back", f"Measure it at {cores}, or give facts.stages_ms.")
 
 
-def _apart(case: Case) -> list[RooflinePoint]:
-    return [point for name in ("decode", "prefill") if (point := case.phase(name))]
+def _apart(diagnosis: Diagnosis) -> list[RooflinePoint]:
+    return [point for point in (diagnosis.phase("decode"), diagnosis.phase("prefill")) if point]
 
 
 def _stop(knee: Knee | None) -> str:
@@ -145,12 +154,17 @@ def _missing_facts(spec: Specification, hardware: str | None) -> Iterator[Unknow
         yield Unknown("How near it comes to the compute roof", "Time a large matrix product there, and give tflops.")
 
 
-def _missing_steps(case: Case) -> Iterator[Unknown]:
-    decode, prefill, loaded = (case.phase(name) for name in ("decode", "prefill", "loaded"))
-    generates = any((point.output_tokens or 0) > 1 for point in case.curve.points)
+def _missing_steps(diagnosis: Diagnosis) -> Iterator[Unknown]:
+    decode, prefill, loaded = diagnosis.phase("decode"), diagnosis.phase("prefill"), diagnosis.phase("loaded")
+    generates = any((point.output_tokens or 0) > 1 for point in diagnosis.curve.points)
     wanted = [("decode", "TPOT", decode)] * generates + [("prefill", "TTFT and input_tokens", prefill)]
     for phase, columns, point in wanted:
         if point is None or (point.bound is None and point.batch > LIGHT_BATCH):
             yield Unknown(f"What limits {phase} by itself", f"Measure {columns} with one request in flight.")
-    if loaded and loaded.bandwidth_share and loaded.bound != "compute" and case.spec.kv_kb_per_token is None:
+    if (
+        loaded
+        and loaded.bandwidth_share
+        and loaded.bound != "compute"
+        and diagnosis.specification.kv_kb_per_token is None
+    ):
         yield Unknown("How much bandwidth the KV cache takes under load", "Give kv_kb_per_token.")

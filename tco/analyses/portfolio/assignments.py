@@ -1,4 +1,4 @@
-"""The ways to seat a model: on slots of its own, or as a guest on a host's replica.
+"""The ways to assign a model: on slots of its own, or as a guest on a host's replica.
 
 A host is the least tolerant model on its replica. So each group of models has one form, and the solver does not search
 its permutations.
@@ -18,9 +18,9 @@ PACKINGS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Seat:
+class Assignment:
     option: Option
-    host: "Seat | None" = None
+    host: "Assignment | None" = None
 
     @property
     def kw(self) -> float:
@@ -43,10 +43,10 @@ class Seat:
         return self.needs.busy / self.needs.tolerance if self.option.tenancy else 1.0
 
 
-def every_guest(hosts: Sequence[Seat]) -> list[Seat]:
+def every_guest(hosts: Sequence[Assignment]) -> list[Assignment]:
     """Each pair of models that could share."""
     return [
-        Seat(guest.option, host)
+        Assignment(guest.option, host)
         for group in _groups(hosts)
         for host, guest in combinations(group, 2)
         if host.memory_share + guest.memory_share <= 1
@@ -55,49 +55,51 @@ def every_guest(hosts: Sequence[Seat]) -> list[Seat]:
     ]
 
 
-def packed_guests(hosts: Sequence[Seat], likely: Collection[Option]) -> list[Seat]:
+def packed_guests(hosts: Sequence[Assignment], likely: Collection[Option]) -> list[Assignment]:
     """The pairs in two tight packings: of the `likely` options, and of all of them."""
     pairs = {
         (guest, host): None
-        for among in ([seat for seat in hosts if seat.option in likely], hosts)
+        for among in ([assignment for assignment in hosts if assignment.option in likely], hosts)
         for group in _groups(among)
         for host, *guests in _tightest_packing(group)
         for guest in guests
     }
-    return [Seat(guest.option, host) for guest, host in pairs]
+    return [Assignment(guest.option, host) for guest, host in pairs]
 
 
-def _groups(hosts: Sequence[Seat]) -> Iterator[list[Seat]]:
+def _groups(hosts: Sequence[Assignment]) -> Iterator[list[Assignment]]:
     """Those on one kind of machine that keep as many spares, from the least tolerant."""
     groups = defaultdict(list)
-    for seat in hosts:
-        if seat.option.tenancy:
-            groups[seat.option.machine, seat.option.slots].append(seat)
+    for assignment in hosts:
+        if assignment.option.tenancy:
+            groups[assignment.option.machine, assignment.option.slots].append(assignment)
     for group in groups.values():
-        yield sorted(group, key=lambda seat: (seat.needs.tolerance, -seat.memory_share, -seat.needs.busy))
+        yield sorted(
+            group, key=lambda assignment: (assignment.needs.tolerance, -assignment.memory_share, -assignment.needs.busy)
+        )
 
 
-def _tightest_packing(group: Sequence[Seat]) -> list[list[Seat]]:
-    """A tolerant model wastes its tolerance beside a strict one, so some of the attempts seat the strict first."""
-    random, tolerances = np.random.default_rng(0), np.array([seat.needs.tolerance for seat in group])
+def _tightest_packing(group: Sequence[Assignment]) -> list[list[Assignment]]:
+    """A tolerant model wastes its tolerance beside a strict one, so some of the attempts place the strict first."""
+    random, tolerances = np.random.default_rng(0), np.array([assignment.needs.tolerance for assignment in group])
     favours = (random.lognormal(0, 0.2, len(group)) / tolerances ** (2 * (at % 5)) for at in range(PACKINGS))
-    sizes = np.array([(seat.memory_share, seat.needs.busy) for seat in group])
+    sizes = np.array([(assignment.memory_share, assignment.needs.busy) for assignment in group])
     return min((_packing(group, sizes, favour) for favour in favours), key=len)
 
 
-def _packing(group: Sequence[Seat], sizes: Floats, favour: Floats) -> list[list[Seat]]:
+def _packing(group: Sequence[Assignment], sizes: Floats, favour: Floats) -> list[list[Assignment]]:
     """Fills one replica after another, each time with the model whose needs best match the room that is left."""
     waiting, replicas = np.ones(len(group), bool), []
     while waiting.any():
         at = int(waiting.argmax())
         shares = sizes / (1.0, group[at].needs.tolerance)
-        room, seated = np.ones(2), []
+        room, placed = np.ones(2), []
         while True:
-            seated.append(group[at])
+            placed.append(group[at])
             waiting[at] = False
             room -= shares[at]
             if not (fits := waiting & (shares <= room).all(axis=1)).any():
                 break
             at = int(np.where(fits, shares @ room * favour, -1.0).argmax())
-        replicas.append(seated)
+        replicas.append(placed)
     return replicas
