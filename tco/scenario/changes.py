@@ -13,6 +13,7 @@ from tco.scenario.candidate import Candidate
 from tco.scenario.mistakes import keys_of, nearest, section_at, validated
 from tco.scenario.model import Scenario
 from tco.scenario.targets import DEFAULT_SLO
+from tco.scenario.traffic import TRACE_READING_KEYS
 
 Steps = list[str | int]
 _VOLUMES = ("requests_per_day", "rate_rps", "trace")
@@ -54,7 +55,7 @@ def with_changes(scenario: Scenario, changes: Mapping[str, Any], origin: str = "
             removed.append((steps, key))  # Last, so that the other keys' positions hold.
             continue
         if value is not None and steps[:1] == ["traffic"] and len(steps) == 2 and steps[1] in _VOLUMES:
-            for other in _VOLUMES if steps[1] == "trace" else (*_VOLUMES, "trace_scale"):
+            for other in _VOLUMES if steps[1] == "trace" else (*_VOLUMES, "trace_scale", *TRACE_READING_KEYS):
                 data.get("traffic", {}).pop(other, None)
         _put(data, steps, stated(value), key)
     for steps, key in sorted(removed, key=lambda pair: (len(pair[0]), pair[0][-1]), reverse=True):

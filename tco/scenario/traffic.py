@@ -4,9 +4,9 @@ import math
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
-from tco.scenario.fields import FilePath, NonNegative, Number, Positive, Section, shape_of
+from tco.scenario.fields import FilePath, Name, NonNegative, Number, Positive, PositiveCount, Section, shape_of
 from tco.units import HOURS_PER_WEEK, SECONDS_PER_DAY, SECONDS_PER_WEEK
 
 MAX_TOKENS = 10_000_000
@@ -102,11 +102,40 @@ Burstiness = Annotated[
 ]
 
 
+TraceUnit = Literal["per_s", "per_min", "per_hour", "per_day", "per_step", "counter"]
+Headers = Annotated[tuple[Name, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
+
+
+class TraceColumns(Section):
+    """The header, or several, that holds each figure of a log. "none" says that the log lacks it."""
+
+    time: Headers = ()
+    input_tokens: Headers = ()
+    output_tokens: Headers = ()
+    cached_tokens: Headers = ()
+    conversation: Headers = ()
+    hash_ids: Headers = ()
+    requests: Headers = ()
+    input_token_rate: Headers = ()
+    output_token_rate: Headers = ()
+    cached_token_rate: Headers = ()
+    cached_prompt_share: Headers = ()
+    replicas: Headers = ()
+
+
+TRACE_READING_KEYS = ("trace_unit", "trace_columns", "trace_block_tokens")
+
+
 class Traffic(Section):
     requests_per_day: Annotated[Positive, Field(le=MAX_RATE_RPS * SECONDS_PER_DAY)] | None = None
     rate_rps: Annotated[Positive, Field(le=MAX_RATE_RPS)] | None = None
     trace: FilePath | None = None
     trace_scale: Positive = 1.0
+    trace_unit: TraceUnit | None = None
+    trace_columns: TraceColumns | None = None
+    trace_block_tokens: Annotated[PositiveCount, Field(le=MAX_TOKENS)] | None = None
+    log_span_s: Positive | None = None
+    """How long the log was that the volume and the profile were fitted to."""
     profile: Profile = "chat"
     burstiness: Burstiness = "typical"
     input_tokens: Lengths | None = None
@@ -130,6 +159,13 @@ class Traffic(Section):
         self.at_most_one_of("requests_per_day", "rate_rps", "trace")
         if self.trace is None and self.trace_scale != 1:
             raise ValueError("trace_scale needs a trace. Add trace, or remove trace_scale")
+        if self.trace is None and (keys := self.stated(*TRACE_READING_KEYS)):
+            raise ValueError(f"{keys[0]} needs a trace. Add trace, or remove {keys[0]}")
+        if self.trace_block_tokens and self.cached_prompt_share:
+            raise ValueError(
+                "cached_prompt_share and trace_block_tokens contradict each other: the hit rate follows from the "
+                "trace's hash_ids. Keep one of them"
+            )
         if self.trace is not None and self.events:
             raise ValueError("events cannot be added to a trace, which is replayed as it is. Remove one of them")
         period_s = self.duration_s or SECONDS_PER_WEEK
