@@ -1,8 +1,14 @@
 """What a fit, and a validation of it, have to say."""
 
-from tco.calibration.load import Load
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from tco.report.sentences import warning
 from tco.wording import listed
+
+if TYPE_CHECKING:
+    from tco.calibration.load import Load
 
 _METRICS = {"throughput": "throughput", "ttft": "TTFT", "tpot": "TPOT", "e2e": "end-to-end time"}
 
