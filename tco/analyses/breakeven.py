@@ -138,7 +138,7 @@ def _curve(response: Response, low: float, high: float) -> CostCurve:
 
     def step(at: float) -> int | None:
         fleet = response.fleet(at)
-        return min(fleet.replicas, _STEPS_DRAWN) if fleet else None
+        return min(fleet.replicas or 0, _STEPS_DRAWN) if fleet else None
 
     values = {run.at for run in response.runs if low <= run.at <= high}
     if response.axis.is_volume:

@@ -6,18 +6,16 @@ from dataclasses import replace
 
 from tco.analyses.answers import CandidateYears, Month, PaybackMonth, PoolMonth, YearsPlan
 from tco.analyses.sweep.axis import volume_axis
-from tco.analyses.sweep.footprint import tariffs_of
 from tco.analyses.sweep.response import Response
 from tco.analyses.sweep.sweeper import Sweeper
 from tco.analyses.years_wording import years_notices, years_sentences
-from tco.comparison.costing import PricedFleet
 from tco.comparison.planner import Planner
-from tco.comparison.pricing import Tariff, operations_line, price_pool
-from tco.comparison.results import CandidateResult, Comparison
+from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.cost import cash_flow
 from tco.cost.energy import idle_kwh
 from tco.cost.lines import FALLING, Bill, CostLine
 from tco.cost.ownership import ownership_lines
+from tco.cost.pricing import operations_line
 from tco.scenario.prices import Finance, Own
 from tco.sizing.usage import PoolUsage
 from tco.units import HOURS_PER_MONTH
@@ -50,11 +48,11 @@ def plan_years(planner: Planner, comparison: Comparison, finance: Finance | None
 def _candidate(
     response: Response, volumes: Sequence[float], finance: Finance, comparison: Comparison
 ) -> CandidateYears:
-    result, tariffs = response.result, tariffs_of(response.result, comparison.scenario)
+    result, tariffs = response.result, response.result.pools
     passing = [response.fleet(volume) for volume in volumes]
     fleets = [fleet or _nearest_passing(response, volume) for fleet, volume in zip(passing, volumes, strict=True)]
     pools = [
-        _pool_months(tariff, [fleet.usage.pools[place] for fleet in fleets], finance)
+        _pool_months(tariff, [fleet.usage.pools[place] for fleet in fleets if fleet.usage], finance)
         for place, tariff in enumerate(tariffs)
     ]
     shared = operations_line(result.candidate).amount if result.candidate.hybrid else 0.0
@@ -70,7 +68,7 @@ def _candidate(
             useful=served.on_time_output_tokens / 1e6 if comparison.has_tokens else served.on_time / 1e3,
         )
         for number, (volume, passes, served, *parts) in enumerate(
-            zip(volumes, passing, (fleet.usage.served for fleet in fleets), *pools, strict=True), start=1
+            zip(volumes, passing, (fleet.served for fleet in fleets), *pools, strict=True), start=1
         )
     )
     present_value = cash_flow.present_value([month.cash for month in months], finance.discount_rate)
@@ -91,21 +89,21 @@ def _candidate(
     )
 
 
-def _nearest_passing(response: Response, volume: float) -> PricedFleet:
+def _nearest_passing(response: Response, volume: float) -> CandidateResult:
     run = min((run for run in response.runs if run.footprint), key=lambda run: abs(math.log(run.at / volume)))
     fleet = response.priced(run.footprint)
     assert fleet, "the candidate passes at today's volume"
     return fleet
 
 
-def _pool_months(tariff: Tariff, usages: Sequence[PoolUsage], finance: Finance) -> list[PoolMonth]:
+def _pool_months(tariff: PoolResult, usages: Sequence[PoolUsage], finance: Finance) -> list[PoolMonth]:
     own = tariff.candidate.own
     return list(_owned(tariff, own, usages) if own else _rented(tariff, usages, finance))
 
 
-def _owned(tariff: Tariff, own: Own, usages: Sequence[PoolUsage]) -> Iterator[PoolMonth]:
+def _owned(tariff: PoolResult, own: Own, usages: Sequence[PoolUsage]) -> Iterator[PoolMonth]:
     """Servers already owned are neither bought nor replaced. One that was bought stays on, needed or not."""
-    costs = [price_pool(tariff, usage) for usage in usages]
+    costs = [tariff.using(usage) for usage in usages]
     needed = [cost.servers or 0 for cost in costs]
     stocks = cash_flow.server_stock(needed, cash_flow.whole_months(own.life_years))
     for usage, cost, servers, stock in zip(usages, costs, needed, stocks, strict=True):
@@ -116,7 +114,7 @@ def _owned(tariff: Tariff, own: Own, usages: Sequence[PoolUsage]) -> Iterator[Po
             idle["energy"] = idle_kwh(tariff.power, (stock.held - servers) * own.replicas_per_server * HOURS_PER_MONTH)
         lines = [CostLine(line.item, line.quantity + idle.get(line.item, 0), line.rate) for line in cost.bill.lines]
         yield PoolMonth(
-            name=usage.name,
+            name=tariff.name,
             replicas=usage.replicas + usage.spare_replicas,
             servers=stock.held,
             bought=stock.bought,
@@ -127,7 +125,7 @@ def _owned(tariff: Tariff, own: Own, usages: Sequence[PoolUsage]) -> Iterator[Po
         )
 
 
-def _rented(tariff: Tariff, usages: Sequence[PoolUsage], finance: Finance) -> Iterator[PoolMonth]:
+def _rented(tariff: PoolResult, usages: Sequence[PoolUsage], finance: Finance) -> Iterator[PoolMonth]:
     """What is under contract can grow in any month, and shrinks only when the contract ends.
 
     That is the reserved base where there is a reserved price, and otherwise the whole of a fixed fleet.
@@ -136,19 +134,19 @@ def _rented(tariff: Tariff, usages: Sequence[PoolUsage], finance: Finance) -> It
     for number, usage in enumerate(usages, start=1):
         if number == cash_flow.contract_start(number, finance.contract_months):
             committed = 0
-        cost, replicas = price_pool(tariff, usage), usage.replicas + usage.spare_replicas
+        cost, replicas = tariff.using(usage), usage.replicas + usage.spare_replicas
         if rent and rent.reserved_hourly is not None:
             committed = max(committed, cost.reserved_replicas)
             held = candidate.model_copy(update={"rent": rent.model_copy(update={"reserved_replicas": committed})})
-            cost = price_pool(replace(tariff, candidate=held), usage)
+            cost = tariff.using(usage, held)
         elif rent and not candidate.fleet.autoscale and usage.hours_at_size == ((replicas, HOURS_PER_MONTH),):
             committed = replicas = max(committed, replicas)
-            cost = price_pool(tariff, replace(usage, hours_at_size=((committed, HOURS_PER_MONTH),)))
+            cost = tariff.using(replace(usage, hours_at_size=((committed, HOURS_PER_MONTH),)))
         assert cost.bill, "an ok candidate has a price"
         index = cash_flow.rental_index(number, finance.rental_fall_per_year, finance.contract_months)
         lines = (replace(line, rate=line.rate * index) if line.item in FALLING else line for line in cost.bill.lines)
         yield PoolMonth(
-            name=usage.name,
+            name=tariff.name,
             replicas=replicas,
             servers=None,
             bought=0,

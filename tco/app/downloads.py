@@ -9,7 +9,7 @@ from pathlib import Path
 from tco.analyses.years import years_if_asked
 from tco.app.visit import Visit
 from tco.comparison.bundle import SCENARIO_NAME, zipped
-from tco.comparison.results import CandidateResult, Comparison
+from tco.comparison.results import Comparison
 from tco.finding import Finding, Notice
 from tco.report.answers_document import review_document
 from tco.report.bundle import Bundle
@@ -25,14 +25,14 @@ class Downloads:
     def _reports(self) -> Bundle:
         comparison, worded = self._comparison, self._worded
 
-        def reworded(holder: Comparison | CandidateResult) -> tuple[Finding, ...]:
-            return tuple(Notice(notice.code, worded(sentence(notice))) for notice in holder.notices)
+        def reworded(notices: tuple[Finding, ...]) -> tuple[Finding, ...]:
+            return tuple(Notice(notice.code, worded(sentence(notice))) for notice in notices)
 
         shown = replace(
             comparison,
             inputs=tuple(replace(file, path=Path(worded(file.path))) for file in comparison.inputs),
-            notices=reworded(comparison),
-            candidates=tuple(replace(each, notices=reworded(each)) for each in comparison.candidates),
+            notices=reworded(comparison.notices),
+            warnings_of={name: reworded(each) for name, each in comparison.warnings_of.items()},
         )
         years = years_if_asked(self._planner, comparison)
         return Bundle(self._planner, shown, years, f"tco compare {SCENARIO_NAME}", lambda notices: None)

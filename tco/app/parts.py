@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import streamlit as st
 
-from tco.comparison.advice import without_flags
 from tco.comparison.results import Comparison
 from tco.finding import Finding
 from tco.report.charts import Chart
 from tco.report.sentences import sentence
+from tco.report.verdict import qualifier_texts, verdict_text
 from tco.text import printable
 
 Cell = str | tuple[str, str]
@@ -20,7 +20,7 @@ Cell = str | tuple[str, str]
 
 def _text(words: str) -> str:
     visit = st.session_state.get("visit")
-    return html.escape(printable(without_flags(visit.worded(words) if visit else words)))
+    return html.escape(printable(visit.worded(words) if visit else words))
 
 
 def as_label(words: str) -> str:
@@ -71,8 +71,7 @@ def _block(markup: str) -> None:
 
 
 def verdict(comparison: Comparison) -> None:
-    is_settled = bool(comparison.recommended) and not comparison.too_close_to_call
-    answer(comparison.verdict, comparison.qualifiers, is_settled)
+    answer(verdict_text(comparison, place="app"), qualifier_texts(comparison, "app"), comparison.is_settled)
 
 
 def name(words: str, shade: str, beside: str = "") -> None:

@@ -12,7 +12,6 @@ from tco.app.fields import Field
 from tco.app.prices import prefix_of
 from tco.app.typed import number_from
 from tco.app.visit import Visit
-from tco.comparison.study import Subject
 from tco.errors import InputError
 from tco.files.uploads import Upload
 from tco.scenario.candidate import Candidate
@@ -50,11 +49,12 @@ _FLEET = (
 _SPLIT = Field("hybrid.split_input_tokens", "Split at, prompt tokens", "Longer prompts go to the second pool.")
 
 
-def identity(visit: Visit, subject: Subject) -> None:
-    candidate, prefix = subject.candidate, prefix_of(subject.candidate)
+def identity(visit: Visit, name: str) -> None:
+    candidate = visit.study.scenario.named(name)
+    prefix, curve, score = prefix_of(candidate), visit.study.curve_of.get(name), visit.study.score_of.get(name)
 
     def as_measured(spec: Field) -> Field:
-        known = (subject.score and subject.score.value) if spec is _SCORE else getattr(subject.curve, spec.key, None)
+        known = (score and score.value) if spec is _SCORE else getattr(curve, spec.key, None)
         return replace(spec, empty="not stated" if known is None else f"{known} (as read)")
 
     def rename() -> None:
@@ -76,10 +76,10 @@ def identity(visit: Visit, subject: Subject) -> None:
     session.outcome("rename")
     if candidate.hybrid:
         return
-    for column, spec in zip(others, (_SCORE, _MODEL, *[_HARDWARE] * bool(subject.curve)), strict=False):
+    for column, spec in zip(others, (_SCORE, _MODEL, *[_HARDWARE] * bool(curve)), strict=False):
         with column:
             fields.box(as_measured(spec).of(prefix), _PLACE)
-    if subject.curve:
+    if curve:
         fields.row([as_measured(spec) for spec in _ABOUT], _PLACE, prefix)
     fields.uploader("Or take the score from a file", "score", scored, "From lm-evaluation-harness or MLPerf.")
 
@@ -132,7 +132,7 @@ def buttons(visit: Visit, name: str) -> None:
     st.button("Remove", on_click=session.action("roster", remove))
     if len(visit.scenario.candidates) > _FEW:
         with st.popover("Keep only"), st.form("keep", border=False):
-            st.multiselect("Candidates to keep", list(visit.study.subjects), key="kept")
+            st.multiselect("Candidates to keep", [each.name for each in visit.scenario.candidates], key="kept")
             st.form_submit_button("Drop the others", on_click=session.action("roster", keep_only))
     with st.popover("Add an API"), st.form("api", border=False):
         st.text_input("API's name", "hosted-api", key="api name")

@@ -22,6 +22,7 @@ from tco.report.terminal import comparison_report
 from tco.report.terminal_answers import years_report
 from tco.report.terminal_changes import changes_report
 from tco.report.terminal_parts import print_report
+from tco.report.verdict import verdict_text
 from tco.sizing.task import Method
 
 
@@ -62,5 +63,5 @@ def show(
         print_json(review_document(comparison, years, changes))
     else:
         more = [changes_report(changes, comparison) if changes else None, years_report(years) if years else None]
-        report = comparison_report(comparison, every_warning, list(filter(None, more)))
-        print_report(report, last_word=comparison.verdict)
+        report = comparison_report(comparison, every_warning, list(filter(None, more)), years)
+        print_report(report, last_word=verdict_text(comparison, years))

@@ -1,237 +1,283 @@
-"""One candidate, from its sizing to its result: size first, then price, then gate."""
+"""One candidate: sized, then priced, then gated. Counts, tokens, energy and money are per month.
+
+Every figure follows from the simulated usage and the prices that a result holds, so the same result at other prices,
+or with another fleet, is a copy with those replaced.
+"""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import operator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Literal
 
-from tco.comparison import advice, gate
-from tco.comparison.costing import PricedFleet, cheapest_fleet
-from tco.comparison.doubts import doubtful_fleet, pool_notices
-from tco.comparison.power import power_draw
-from tco.comparison.pricing import Tariff, peak_cost, spare_cost
-from tco.comparison.results import CandidateResult, Energy, PoolResult, Range, Requests, Status
-from tco.comparison.study import Study, Subject
-from tco.comparison.waterfall import steps_to_real_cost
+from tco.comparison.pool import PoolResult
+from tco.comparison.requests import Requests, whole_requests
+from tco.cost import pricing
+from tco.cost.energy import Energy
+from tco.cost.lines import Bill
 from tco.curves.model_names import model_family
 from tco.finding import Finding
 from tco.scenario.candidate import Candidate
-from tco.sim.fit import Fit
-from tco.sizing.pooling import Sized
-from tco.sizing.usage import Served, Sizing
-from tco.traffic.demand import Demand
+from tco.scenario.model import Scenario
+from tco.sizing.usage import Served, SimResult, Sizing
 from tco.units import SECONDS_PER_HOUR
+
+Status = Literal["ok", "fails_quality", "fails_slo", "unpriced"]
+
+
+@dataclass(frozen=True)
+class Range:
+    """The best estimate, and what the fit, the measurements' blind spots and the sampling allow."""
+
+    value: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Appraiser:
-    study: Study
-    demand: Demand
-    fits: Mapping[str, Fit]
-    bar: gate.Bar | None
+class CandidateResult:
+    candidate: Candidate
+    colour: int
+    """Its place among the scenario's ranked candidates, so that it keeps its colour in every chart."""
+    currency: str
+    has_tokens: bool
+    """Whether it is ranked per million output tokens. Work without replies is ranked per thousand requests."""
+    has_prompts: bool
+    """Whether the lengths of prompts are known."""
+    quality_failure: Finding | None
+    pools: tuple[PoolResult, ...]
+    sizing: Sizing
+    usage: SimResult | None = None
+    """The chosen fleet. None when no fleet passes at any size, and then so is all that follows from a fleet."""
 
-    def appraise(self, candidate: Candidate, colour: int, sized: Sized) -> CandidateResult:
-        subjects, sizing = self.study.pools_of(candidate), sized.sizing
-        tariffs, power_notices = zip(*map(self._tariff, subjects), strict=True)
-        fleet = cheapest_fleet(candidate, tariffs, sizing.options)
-        served = _served(fleet, sizing)
-        pools = self._pools(subjects, tariffs, fleet)
-        status, reason = self._status(candidate, subjects, sizing, fleet)
-        is_useful = status != "fails_quality"
-        notices = [
-            notice.of_pool(pool.name) if candidate.hybrid else notice
-            for pool, about_power in zip(pools, power_notices, strict=True)
-            for notice in (*pool_notices(pool, self.bar, None if candidate.hybrid else self.demand), *about_power)
-        ]
-        result = CandidateResult(
-            name=candidate.name,
-            colour=colour,
-            candidate=candidate,
-            model=candidate.model or _models(subjects),
-            status=status,
-            reason=reason,
-            pools=pools,
-            sizing=sizing,
-            usage=fleet.usage if fleet else None,
-            served=served,
-            requests=whole_requests(served, is_useful),
-            useful_input_tokens=served.on_time_input_tokens if is_useful and self.study.has_tokens else 0.0,
-            useful_output_tokens=served.on_time_output_tokens if is_useful and self.study.has_tokens else 0.0,
-            peak=peak_cost(tariffs[0], subjects[0].curve) if subjects[0].curve and not candidate.hybrid else None,
-            caveats=_distinct([candidate.caveats, *map(_caveats, subjects)]),
-            notices=tuple(dict.fromkeys((*notices, *sizing.notices))),
-        )
-        if fleet is None:
-            return result
-        result = self._with_fleet(result, tariffs, fleet)
-        return replace(result, steps=steps_to_real_cost(result, self.demand, self.study.has_tokens, sized.pooled_rps))
+    def cheapest_of(self, options: Sequence[SimResult]) -> "CandidateResult":
+        """With the fleet that passes at the lowest unit cost; if none passes, with the one that comes nearest."""
+        fleets = [self._with(usage) for usage in options]
+        if passing := [fleet for fleet in fleets if fleet.usage and fleet.usage.failure is None]:
+            return min(passing, key=lambda fleet: math.inf if (cost := fleet._per_unit()) is None else cost)
+        return max(fleets, key=lambda fleet: fleet.served.busy_hour_attainment, default=self)
 
-    def _with_fleet(self, result: CandidateResult, tariffs: Sequence[Tariff], fleet: PricedFleet) -> CandidateResult:
-        sizing, has_tokens, is_useful = result.sizing, self.study.has_tokens, result.status != "fails_quality"
-        ends = [cheapest_fleet(result.candidate, tariffs, end) for end in (sizing.optimistic, sizing.cautious)]
-        fleets = [fleet, *filter(None, ends)]
-        per_m_tokens = _range(fleets, lambda each: each.per_m_tokens) if is_useful and has_tokens else None
-        per_1k_requests = _range(fleets, lambda each: each.per_1k_requests) if is_useful else None
-        energy = _total_energy(result.pools)
-        has_spares = not result.candidate.hybrid and not result.candidate.api
-        return replace(
-            result,
-            replicas=fleet.replicas,
-            replicas_range=(min(each.replicas for each in fleets), max(each.replicas for each in fleets)),
-            spare_replicas=sum(pool.spare_replicas for pool in fleet.usage.pools),
-            replica_hours=math.fsum(cost.replica_hours for cost in fleet.costs),
-            utilisation=utilisation(fleet, is_useful, self.demand.mean_output_tokens),
-            bill=fleet.bill,
-            monthly_total=_range(fleets, lambda each: each.bill.total if each.bill else None),
-            fully_loaded=fleet.fully_loaded,
-            spare_cost=spare_cost(tariffs[0], fleet.usage.pools[0]) if has_spares else None,
-            cost_per_m_useful_tokens=per_m_tokens,
-            cost_per_1k_useful_requests=per_1k_requests,
-            unit_cost=per_m_tokens if has_tokens else per_1k_requests,
-            energy=energy,
-            joules_per_useful_token=energy.joules / result.useful_output_tokens
-            if energy and result.useful_output_tokens
-            else None,
-            left_out=_left_out(fleet),
-            notices=(*result.notices, *doubtful_fleet(fleet, *ends)),
-        )
+    def using(self, usage: SimResult) -> "CandidateResult":
+        """With this fleet alone, so with no range."""
+        return replace(self._with(usage), sizing=replace(self.sizing, options=(usage,), optimistic=(), cautious=()))
 
-    def _tariff(self, subject: Subject) -> tuple[Tariff, list[Finding]]:
-        candidate, curve, scenario = subject.candidate, subject.curve, self.study.scenario
-        power, notices = power_draw(candidate, curve, self.fits[candidate.name]) if curve else (None, [])
-        return Tariff(candidate, power, scenario.site, scenario.traffic.cached_prompt_share), notices
+    def repriced(self, scenario: Scenario) -> "CandidateResult":
+        """At the prices of a scenario that differs in nothing else."""
+        pools = tuple(replace(pool, candidate=scenario.named(pool.name), site=scenario.site) for pool in self.pools)
+        return replace(self, candidate=scenario.named(self.name), pools=pools).cheapest_of(self.sizing.options)
 
-    def _pools(
-        self, subjects: Sequence[Subject], tariffs: Sequence[Tariff], fleet: PricedFleet | None
-    ) -> tuple[PoolResult, ...]:
-        routed = sum(pool.requests for pool in fleet.usage.pools) if fleet else 0.0
-        total = fleet.bill.total if fleet and fleet.bill else 0.0
-        pools = []
-        for index, subject in enumerate(subjects):
-            usage, cost = (fleet.usage.pools[index], fleet.costs[index]) if fleet else (None, None)
-            pools.append(
-                PoolResult(
-                    name=subject.candidate.name,
-                    candidate=subject.candidate,
-                    curve=subject.curve,
-                    fit=self.fits.get(subject.candidate.name),
-                    score=subject.score,
-                    power=tariffs[index].power,
-                    usage=replace(usage, name=subject.candidate.name) if usage else None,
-                    cost=cost,
-                    traffic_share=usage.requests / routed if usage and routed else None,
-                    cost_share=cost.bill.total / total if cost and cost.bill and total else None,
-                )
-            )
-        return tuple(pools)
+    def _with(self, usage: SimResult) -> "CandidateResult":
+        return replace(self, usage=usage, pools=tuple(map(PoolResult.using, self.pools, usage.pools)))
 
-    def _status(
-        self, candidate: Candidate, subjects: Sequence[Subject], sizing: Sizing, fleet: PricedFleet | None
-    ) -> tuple[Status, str | None]:
-        def about(subject: Subject, clause: str) -> str:
-            return f"has a pool, {subject.candidate.name}, that {clause}" if candidate.hybrid else clause
+    @cached_property
+    def optimistic(self) -> "CandidateResult | None":
+        return self.cheapest_of(self.sizing.optimistic) if self.sizing.optimistic else None
 
-        judged_whole = self.study.subjects[candidate.name]
-        if candidate.hybrid and judged_whole.score and (failure := gate.failure(self.bar, judged_whole.score)):
-            return "fails_quality", failure
-        for subject in subjects:
-            if failure := gate.failure(self.bar, subject.score):
-                return "fails_quality", about(subject, failure)
-        if sizing.unreachable:
-            return "fails_slo", sizing.unreachable.reason
-        if fleet and fleet.usage.failure:
-            return "fails_slo", fleet.usage.failure
-        for subject in subjects:
-            if not subject.candidate.has_price:
-                return "unpriced", about(subject, f"has no price{advice.PRICE.format(name=subject.candidate.name)}")
-        return "ok", None
+    @cached_property
+    def cautious(self) -> "CandidateResult | None":
+        return self.cheapest_of(self.sizing.cautious) if self.sizing.cautious else None
+
+    def _range(self, figure: Callable[["CandidateResult"], float | None]) -> Range | None:
+        if (value := figure(self)) is None:
+            return None
+        known = [value, *(at for end in (self.optimistic, self.cautious) if end and (at := figure(end)) is not None)]
+        return Range(value, min(known), max(known))
+
+    # What it is, and whether it passes.
+
+    @property
+    def name(self) -> str:
+        return self.candidate.name
+
+    @property
+    def model(self) -> str | None:
+        names = _distinct(pool.curve.model if pool.curve else pool.candidate.model for pool in self.pools)
+        return self.candidate.model or " + ".join({model_family(name): name for name in names}.values()) or None
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """What the authors of its measurements warn of."""
+        return _distinct([self.candidate.caveats, *((pool.curve or pool.candidate).caveats for pool in self.pools)])
+
+    @property
+    def has_poor_fit(self) -> bool:
+        return any(pool.fit and pool.fit.poor for pool in self.pools)
+
+    @property
+    def status(self) -> Status:
+        if self.quality_failure:
+            return "fails_quality"
+        if self.usage is None or self.usage.failure:
+            return "fails_slo"
+        return "ok" if self.bill else "unpriced"
+
+    @property
+    def reason(self) -> Finding | None:
+        """Why the status is not ok."""
+        if self.quality_failure:
+            return self.quality_failure
+        if self.sizing.unreachable and self.usage is None:
+            return Finding("as_sized", clause=self.sizing.unreachable.reason)
+        if self.usage and self.usage.failure:
+            return Finding("as_sized", clause=self.usage.failure)
+        unpriced = next((pool.name for pool in self.pools if not pool.candidate.has_price), None)
+        return None if unpriced is None else about_pool(self.candidate, unpriced, Finding("no_price", name=unpriced))
+
+    # Its fleet, and what that delivers.
+
+    @property
+    def served(self) -> Served:
+        outcome = self.usage or self.sizing.unreachable
+        assert outcome, "a sizing holds a fleet, or the reason why there is none"
+        return outcome.served
+
+    @property
+    def requests(self) -> Requests:
+        return whole_requests(self.served, is_useful=not self.quality_failure)
+
+    @property
+    def useful_requests(self) -> float:
+        return 0.0 if self.quality_failure else self.served.on_time
+
+    @property
+    def useful_input_tokens(self) -> float:
+        return self.served.on_time_input_tokens if self.has_prompts and not self.quality_failure else 0.0
+
+    @property
+    def useful_output_tokens(self) -> float:
+        return self.served.on_time_output_tokens if self.has_tokens and not self.quality_failure else 0.0
+
+    @property
+    def replicas(self) -> int | None:
+        return sum(pool.replicas for pool in self.usage.pools) if self.usage else None
+
+    @property
+    def replicas_range(self) -> tuple[int, int] | None:
+        replicas = self._range(lambda fleet: fleet.replicas)
+        return (int(replicas.low), int(replicas.high)) if replicas else None
+
+    @property
+    def spare_replicas(self) -> int:
+        return sum(pool.spare_replicas for pool in self.usage.pools) if self.usage else 0
+
+    @property
+    def replica_hours(self) -> float | None:
+        return math.fsum(pool.replica_hours for pool in self.pools) if self.usage else None
+
+    @property
+    def utilisation(self) -> float | None:
+        """Useful tokens over what the paid hours would give flat out. An API's part of the tokens is left out."""
+        used = [(pool, pool.usage) for pool in self.pools if pool.usage]
+        all_tokens, all_requests = sum(each.output_tokens for _, each in used), sum(each.requests for _, each in used)
+        possible_tokens = hosted_tokens = 0.0
+        for pool, usage in used:
+            if usage.flat_out_rps and all_requests:
+                tokens_each = usage.output_tokens / usage.requests if usage.requests else all_tokens / all_requests
+                possible_tokens += pool.replica_hours * SECONDS_PER_HOUR * usage.flat_out_rps * tokens_each
+                hosted_tokens += usage.output_tokens
+        if not possible_tokens:
+            return None
+        useful_tokens = 0.0 if self.quality_failure else self.served.on_time_output_tokens
+        return useful_tokens * hosted_tokens / all_tokens / possible_tokens
+
+    def traffic_share(self, pool: PoolResult) -> float | None:
+        routed = sum(each.usage.requests for each in self.pools if each.usage)
+        return pool.usage.requests / routed if pool.usage and routed else None
+
+    @property
+    def energy(self) -> Energy | None:
+        """Of the pools that have replicas. None unless each of them has its power."""
+        energies = [pool.energy for pool in self.pools if pool.curve]
+        return reduce(operator.add, filter(None, energies)) if energies and all(energies) else None
+
+    @property
+    def joules_per_useful_token(self) -> float | None:
+        return self.energy.joules / self.useful_output_tokens if self.energy and self.useful_output_tokens else None
+
+    # What it costs.
+
+    @cached_property
+    def bill(self) -> Bill | None:
+        """The pools' lines and, for a hybrid, one more for its own `operations_per_month`. None when unpriced."""
+        return self._joined([pool.bill for pool in self.pools])
+
+    @property
+    def fully_loaded(self) -> Bill | None:
+        if not any(pool.fully_loaded for pool in self.pools):
+            return None
+        return self._joined([pool.fully_loaded or pool.bill for pool in self.pools])
+
+    def _joined(self, bills: Sequence[Bill | None]) -> Bill | None:
+        own_lines = (pricing.operations_line(self.candidate),) if self.candidate.hybrid else ()
+        return Bill.of((*filter(None, bills), Bill(own_lines))) if all(bills) else None
+
+    def cost_share(self, pool: PoolResult) -> float | None:
+        return pool.bill.total / self.bill.total if pool.bill and self.bill and self.bill.total else None
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """The costs that count as zero. A hybrid's operations count as given when it or either pool gives them."""
+        keys, operations = _distinct(key for pool in self.pools for key in pool.left_out), "operations_per_month"
+        is_given = self.candidate.stated(operations) or any(operations not in pool.left_out for pool in self.pools)
+        return tuple(key for key in keys if not (key == operations and is_given)) if self.usage else ()
+
+    @property
+    def monthly_total(self) -> Range | None:
+        return self._range(lambda fleet: fleet.bill.total if fleet.bill else None)
+
+    @property
+    def unit(self) -> str:
+        """What it is ranked per. Tokens are output tokens."""
+        return "million useful tokens" if self.has_tokens else "thousand useful requests"
+
+    @property
+    def useful_units(self) -> float:
+        return self.useful_output_tokens / 1e6 if self.has_tokens else self.useful_requests / 1e3
+
+    @cached_property
+    def unit_cost(self) -> Range | None:
+        return self._range(CandidateResult._per_unit)
+
+    @property
+    def cost_per_m_useful_tokens(self) -> Range | None:
+        return self.unit_cost if self.has_tokens else None
+
+    @property
+    def cost_per_1k_useful_requests(self) -> Range | None:
+        return self._range(lambda fleet: fleet._per(fleet.useful_requests / 1e3))
+
+    @property
+    def cost_per_m_input_tokens(self) -> float | None:
+        """The whole bill, over the prompts of the useful requests."""
+        return self._per(self.useful_input_tokens / 1e6)
+
+    def _per_unit(self) -> float | None:
+        return self._per(self.useful_units)
+
+    def _per(self, units: float) -> float | None:
+        return self.bill.total / units if self.bill and units else None
+
+    @property
+    def peak(self) -> pricing.PeakCost | None:
+        pool = self.pools[0]
+        if pool.curve is None or self.candidate.hybrid:
+            return None
+        return pricing.peak_cost(pool.candidate, pool.curve, pool.site, pool.power)
+
+    @property
+    def spare_cost(self) -> float | None:
+        """What one more spare would add to the bill."""
+        pool = self.pools[0]
+        if self.candidate.hybrid or not (pool.curve and pool.usage and pool.bill):
+            return None
+        larger = pool.using(pricing.with_another_spare(pool.candidate.own, pool.usage)).bill
+        return larger.total - pool.bill.total if larger else None
 
 
-def whole_requests(served: Served, is_useful: bool) -> Requests:
-    """Each outcome is rounded, and the largest takes up the difference from the rounded total."""
-    counts = [round(count) for count in (served.on_time, served.late, served.rejected, served.timed_out, served.lost)]
-    offered = round(served.offered)
-    for index in sorted(range(len(counts)), key=counts.__getitem__, reverse=True):
-        counts[index] = max(counts[index] + offered - sum(counts), 0)
-    on_time, late, rejected, timed_out, lost = counts
-    below_quality = 0 if is_useful else on_time
-    return Requests(
-        offered=offered,
-        useful=on_time - below_quality,
-        late=late + below_quality,
-        rejected=rejected,
-        timed_out=timed_out,
-        lost=lost,
-        retries=round(served.retries),
-        below_quality=below_quality,
-    )
-
-
-def _served(fleet: PricedFleet | None, sizing: Sizing) -> Served:
-    if fleet:
-        return fleet.usage.served
-    assert sizing.unreachable, "a sizing holds a fleet, or the reason why there is none"
-    return sizing.unreachable.served
-
-
-def _range(fleets: Sequence[PricedFleet], figure: Callable[[PricedFleet], float | None]) -> Range | None:
-    """The first fleet is the best estimate."""
-    value, *ends = map(figure, fleets)
-    if value is None:
-        return None
-    known = [value, *(end for end in ends if end is not None)]
-    return Range(value, min(known), max(known))
-
-
-def utilisation(fleet: PricedFleet, is_useful: bool, mean_output_tokens: float) -> float | None:
-    """Useful tokens over what the paid hours would give flat out. An API's part of the tokens is left out."""
-    possible_tokens = hosted_tokens = 0.0
-    for usage, cost in zip(fleet.usage.pools, fleet.costs, strict=True):
-        if usage.flat_out_rps:
-            tokens_each = usage.output_tokens / usage.requests if usage.requests else mean_output_tokens
-            possible_tokens += cost.replica_hours * SECONDS_PER_HOUR * usage.flat_out_rps * tokens_each
-            hosted_tokens += usage.output_tokens
-    if not possible_tokens:
-        return None
-    if not is_useful or not hosted_tokens:
-        return 0.0
-    hosted_share = hosted_tokens / sum(usage.output_tokens for usage in fleet.usage.pools)
-    return fleet.usage.served.on_time_output_tokens * hosted_share / possible_tokens
-
-
-def _total_energy(pools: Sequence[PoolResult]) -> Energy | None:
-    """Of the pools that have replicas. None unless each of them has its power."""
-    each = [pool.cost.energy if pool.cost else None for pool in pools if pool.curve]
-    energies = [energy for energy in each if energy]
-    if len(energies) < len(each) or not energies:
-        return None
-    if len(energies) == 1:
-        return energies[0]
-    one, other = energies
-    return Energy(
-        kwh=one.kwh + other.kwh,
-        peak_kw=one.peak_kw + other.peak_kw,
-        co2_kg=None if one.co2_kg is None or other.co2_kg is None else one.co2_kg + other.co2_kg,
-        is_estimate=one.is_estimate or other.is_estimate,
-        hourly_kw=None if one.hourly_kw is None or other.hourly_kw is None else one.hourly_kw + other.hourly_kw,
-    )
-
-
-def _left_out(fleet: PricedFleet) -> tuple[str, ...]:
-    """A hybrid's operations count as given when it or either pool gives them."""
-    keys = _distinct(key for cost in fleet.costs for key in cost.left_out)
-    operations = "operations_per_month"
-    if fleet.candidate.stated(operations) or any(operations not in cost.left_out for cost in fleet.costs):
-        return tuple(key for key in keys if key != operations)
-    return keys
-
-
-def _models(subjects: Sequence[Subject]) -> str | None:
-    names = _distinct(each.curve.model if each.curve else each.candidate.model for each in subjects)
-    return " + ".join({model_family(name): name for name in names}.values()) or None
-
-
-def _caveats(subject: Subject) -> str | None:
-    return subject.curve.caveats if subject.curve else subject.candidate.caveats
+def about_pool(candidate: Candidate, pool: str, finding: Finding) -> Finding:
+    """A hybrid's fault is that of one of its pools."""
+    return Finding("pool_fails", pool=pool, fault=finding) if candidate.hybrid else finding
 
 
 def _distinct(texts: Iterable[str | None]) -> tuple[str, ...]:

@@ -1,56 +1,76 @@
-"""What to know before trusting one candidate's figures: the audit, the fit, and where it runs beyond both."""
+"""What to know before trusting the figures: the audit, the fit, and where a candidate runs beyond both."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tco.comparison import gate
-from tco.comparison.costing import PricedFleet
-from tco.comparison.results import PoolResult
+from tco.comparison.results import CandidateResult, PoolResult
 from tco.curves.audit import audit_curve, audit_lengths
-from tco.finding import Finding, Notice
+from tco.finding import Finding
+from tco.scenario.model import Scenario
 from tco.sim.fit import Fit
 from tco.sizing.usage import PoolUsage
 from tco.traffic.demand import Demand
-from tco.wording import percent
 
 BEYOND_MEASURED_BATCH = 1.25
 NOTABLE_SHARE_OF_BUSY_TIME = 0.05
 
 
-def pool_notices(pool: PoolResult, bar: gate.Bar | None, whole_demand: Demand | None) -> Iterator[Finding]:
-    """`whole_demand` is None for a hybrid's pool, whose lengths are those of the requests that reach it."""
-    yield from gate.score_notices(bar, pool.name, pool.score)
-    curve, fit, usage = pool.curve, pool.fit, pool.usage
+def candidate_warnings(result: CandidateResult, bar: gate.Bar | None, demand: Demand) -> tuple[Finding, ...]:
+    of_pools = (
+        finding.of_pool(pool.name) if result.candidate.hybrid else finding
+        for pool in result.pools
+        for finding in _of_pool(pool, bar, mean_lengths(result, pool, demand))
+    )
+    return tuple(dict.fromkeys((*of_pools, *result.sizing.notices, *_of_a_given_fleet(result))))
+
+
+def mean_lengths(result: CandidateResult, pool: PoolResult, demand: Demand) -> tuple[float, float] | None:
+    """Of the prompts and replies that reach the pool. None when none does."""
+    if not result.candidate.hybrid:
+        return demand.mean_input_tokens, demand.mean_output_tokens
+    usage = pool.usage
+    return (
+        (usage.input_tokens / usage.requests, usage.output_tokens / usage.requests)
+        if usage and usage.requests
+        else None
+    )
+
+
+def unnamed_models(results: Sequence[CandidateResult], scenario: Scenario) -> Iterator[Finding]:
+    curves = {pool.name: pool.curve for result in results for pool in result.pools if pool.curve}
+    unnamed = tuple(name for name, curve in curves.items() if curve.model is None)
+    if unnamed and not scenario.quality.is_set and len({curve.points for curve in curves.values()}) > 1:
+        yield Finding("model_not_named", names=unnamed)
+
+
+def _of_pool(pool: PoolResult, bar: gate.Bar | None, lengths: tuple[float, float] | None) -> Iterator[Finding]:
+    yield from gate.score_warnings(bar, pool.name, pool.score)
+    curve, fit, power = pool.curve, pool.fit, pool.power
     if curve is None or fit is None:
         return
     yield from (*curve.notices, *audit_curve(curve), *fit.notices)
-    if whole_demand:
-        yield from audit_lengths(curve, whole_demand.mean_input_tokens, whole_demand.mean_output_tokens)
-    elif usage and usage.requests:
-        yield from audit_lengths(curve, usage.input_tokens / usage.requests, usage.output_tokens / usage.requests)
-    if usage:
-        yield from _batches_outside_measured(usage, fit)
+    if lengths:
+        yield from audit_lengths(curve, *lengths)
+    if pool.usage:
+        yield from _batches_outside_measured(pool.usage, fit)
+    if power and not power.is_idle_known:
+        slots = pool.candidate.own.replicas_per_server if pool.candidate.own else 1
+        yield Finding("idle_power_unknown", counted_w=None if pool.is_sunk else power.idle_w * slots)
+    if power and power.is_estimate:
+        yield Finding("power_not_wall", scope=power.scope)
 
 
-def doubtful_fleet(
-    fleet: PricedFleet, optimistic: PricedFleet | None, cautious: PricedFleet | None
-) -> Iterator[Finding]:
+def _of_a_given_fleet(result: CandidateResult) -> Iterator[Finding]:
     """A fleet whose size is given cannot grow with the range, so it is its verdict that is in doubt."""
-    own = fleet.candidate.own
-    if fleet.candidate.fleet.replicas is None and not (own and own.servers_available):
+    own, usage = result.candidate.own, result.usage
+    if usage is None or (result.candidate.fleet.replicas is None and not (own and own.servers_available)):
         return
-    if fleet.usage.failure is None and cautious and cautious.usage.failure:
-        yield Notice(
-            "fleet_may_fail",
-            f"It passes on the best fit, but at the cautious end of the range it {cautious.usage.failure}. Add "
-            "replicas, or measure what the other warnings ask for.",
-        )
-    if fleet.usage.failure and optimistic and optimistic.usage.failure is None:
-        yield Notice(
-            "fleet_may_pass",
-            "It fails on the best fit, but passes at the optimistic end of the range. Measure what the other warnings "
-            "ask for before ruling it out.",
-        )
+    cautious, optimistic = (end and end.usage for end in (result.cautious, result.optimistic))
+    if usage.failure is None and cautious and cautious.failure:
+        yield Finding("fleet_may_fail", failure=Finding("as_sized", clause=cautious.failure))
+    if usage.failure and optimistic and optimistic.failure is None:
+        yield Finding("fleet_may_pass")
 
 
 def _batches_outside_measured(usage: PoolUsage, fit: Fit) -> Iterator[Finding]:
@@ -59,8 +79,4 @@ def _batches_outside_measured(usage: PoolUsage, fit: Fit) -> Iterator[Finding]:
     measured = max((1.0, *fit.batches))
     beyond = usage.hours_at_batch[math.ceil(measured * BEYOND_MEASURED_BATCH) + 1 :].sum()
     if (share := float(beyond / usage.hours_at_batch.sum())) > NOTABLE_SHARE_OF_BUSY_TIME:
-        yield Notice(
-            "batch_outside_measured",
-            f"For {percent(share)} of its busy time the batch is well above the largest measured (about "
-            f"{measured:.0f}), so its speed there is extrapolated. Measure at a higher load, or set max_batch.",
-        )
+        yield Finding("batch_outside_measured", share=share, measured_batch=measured)

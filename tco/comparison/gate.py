@@ -1,13 +1,14 @@
 """The quality gate: a candidate whose score misses the bar, or that has none, delivers nothing useful."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from tco.comparison import advice
-from tco.comparison.study import ScenarioError, Subject
+from tco.comparison.appraisal import about_pool
+from tco.comparison.study import ScenarioError, Study
 from tco.curves.model import Score
-from tco.finding import Finding, Notice
+from tco.finding import Finding
+from tco.scenario.candidate import Candidate
 from tco.scenario.targets import QualityGate
 
 
@@ -16,22 +17,20 @@ class Bar:
     value: float
     lower_is_better: bool
     baseline: str | None = None
+    share_of_baseline: float = 1.0
     standard_error: float = 0.0
     """What the bar takes over from the baseline's score."""
-    origin: str = ""
 
     def admits(self, score: float) -> bool:
         better = score < self.value if self.lower_is_better else score > self.value
         return better or math.isclose(score, self.value, rel_tol=1e-9)
 
-    def __str__(self) -> str:
-        return f"the {'maximum' if self.lower_is_better else 'minimum'} of {self.value:.6g}{self.origin}"
 
-
-def bar_of(gate: QualityGate, subjects: Mapping[str, Subject]) -> Bar | None:
+def bar_of(study: Study) -> Bar | None:
     """None when there is no gate."""
+    gate = study.scenario.quality
     if gate.baseline is not None and gate.share_of_baseline is not None:
-        return _relative_bar(gate, gate.baseline, gate.share_of_baseline, subjects[gate.baseline].score)
+        return _relative_bar(gate, gate.baseline, gate.share_of_baseline, study.score_of.get(gate.baseline))
     if gate.minimum is not None:
         return Bar(value=gate.minimum, lower_is_better=False)
     return None if gate.maximum is None else Bar(value=gate.maximum, lower_is_better=True)
@@ -49,50 +48,38 @@ def _relative_bar(gate: QualityGate, name: str, share: float, baseline: Score | 
         value=baseline.value * factor,
         lower_is_better=lower_is_better,
         baseline=name,
+        share_of_baseline=factor,
         standard_error=(baseline.standard_error or 0.0) * factor,
-        origin=f" ({factor * 100:.4g}% of {name}'s score)",
     )
 
 
-def failure(bar: Bar | None, score: Score | None) -> str | None:
-    """Why the score does not pass, as a clause."""
-    if bar is None or (score is not None and bar.admits(score.value)):
+def quality_failure(bar: Bar | None, candidate: Candidate, scores: Mapping[str, Score]) -> Finding | None:
+    """Each pool of a hybrid must pass, and the hybrid too if it has a score of its own."""
+    if bar is None:
         return None
-    if score is None:
-        return f"has no quality score to hold against {bar}{advice.SCORE}"
-    return f"scores {score.value:.6g}, {'above' if bar.lower_is_better else 'below'} {bar}"
+    if (whole := scores.get(candidate.name)) and not bar.admits(whole.value):
+        return Finding("score_misses_bar", score=whole.value, bar=bar)
+    for name in candidate.hybrid.pools if candidate.hybrid else [candidate.name]:
+        if name not in scores:
+            return about_pool(candidate, name, Finding("no_score", bar=bar))
+        if not bar.admits(scores[name].value):
+            return about_pool(candidate, name, Finding("score_misses_bar", score=scores[name].value, bar=bar))
+    return None
 
 
-def score_notices(bar: Bar | None, name: str, score: Score | None) -> list[Finding]:
+def score_warnings(bar: Bar | None, name: str, score: Score | None) -> Iterator[Finding]:
     if bar is None or score is None:
-        return []
-    notices: list[Finding] = []
+        return
     error = math.hypot(score.standard_error or 0.0, bar.standard_error)
     if name != bar.baseline and 0 < error >= abs(score.value - bar.value):
-        message = (
-            f"Its score of {score.value:.4g} is within its standard error ({error:.2g}) of {bar}, so another run "
-            "could land on the other side. Evaluate on more samples."
-        )
-        notices.append(Notice("quality_within_error", message))
+        yield Finding("quality_within_error", score=score.value, error=error, bar=bar)
     if score.passed_over:
-        message = (
-            f"Its evaluation scores the task in several ways, and the first was used: {score.setup}. Another may fall "
-            f"on the other side of the gate. To use it, add to the candidate's quality: {score.passed_over}."
-        )
-        notices.append(Notice("quality_score_assumed", message))
+        yield Finding("quality_score_assumed", setup=score.setup, passed_over=score.passed_over)
     if score.higher_is_better == bar.lower_is_better:
-        better, key = ("higher", "minimum") if score.higher_is_better else ("lower", "maximum")
-        message = f"Its evaluation says that {better} is better, and the gate the opposite. Use quality.{key}."
-        notices.append(Notice("quality_direction", message))
-    return notices
+        yield Finding("quality_direction", higher_is_better=score.higher_is_better)
 
 
-def gate_notices(bar: Bar | None, subjects: Mapping[str, Subject]) -> list[Finding]:
-    scores = {name: subject.score for name, subject in subjects.items() if subject.score}
-    setups = {name: ", ".join(filter(None, (score.metric, score.setup))) for name, score in scores.items()}
-    setups = {name: setup for name, setup in setups.items() if setup}
-    if bar is None or len(set(setups.values())) < 2:
-        return []
-    each = "; ".join(f"{name}: {setup}" for name, setup in setups.items())
-    message = f"The scores come from different set-ups ({each}), so one bar is not fair to all. Evaluate them alike."
-    return [Notice("quality_setups_differ", message)]
+def gate_warnings(bar: Bar | None, scores: Mapping[str, Score]) -> Iterator[Finding]:
+    setups = {name: tuple(filter(None, (score.metric, score.setup))) for name, score in scores.items()}
+    if bar and len(set(filter(None, setups.values()))) > 1:
+        yield Finding("quality_setups_differ", setups=tuple((name, setup) for name, setup in setups.items() if setup))

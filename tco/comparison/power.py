@@ -5,22 +5,14 @@ from statistics import fmean
 from tco.comparison.study import ScenarioError
 from tco.cost.energy import PowerDraw
 from tco.curves.model import Curve, PowerScope
-from tco.finding import Finding, Notice
 from tco.scenario.candidate import Candidate
 from tco.scenario.prices import Power
 from tco.sim.fit import Fit
-from tco.wording import figure
 
 _BEST_SCOPE_FIRST: tuple[PowerScope | None, ...] = ("wall", None, "device", "tdp")
-_NOT_WALL: dict[PowerScope | None, str] = {
-    None: "The measurements do not say where power was read, so energy is an estimate. Add power_scope.",
-    "device": "Power is the device's alone, without the host, fans and supply losses, so energy is an estimate and "
-    "too low. Measure at the wall.",
-    "tdp": "Power is a rating (TDP), not a measurement, so energy is an estimate. Measure at the wall.",
-}
 
 
-def power_draw(candidate: Candidate, curve: Curve, fit: Fit) -> tuple[PowerDraw | None, list[Finding]]:
+def power_draw(candidate: Candidate, curve: Curve, fit: Fit) -> PowerDraw | None:
     stated = candidate.power or Power()
     slots = candidate.own.replicas_per_server if candidate.own else 1
     watts = _measured_watts(curve, fit) if stated.loaded_w is None else {1.0: stated.loaded_w / slots}
@@ -30,35 +22,30 @@ def power_draw(candidate: Candidate, curve: Curve, fit: Fit) -> tuple[PowerDraw 
                 f"candidate {candidate.name!r}: power.idle_w needs power.loaded_w, as its measurements hold no "
                 "power. Add loaded_w."
             )
-        return None, []
+        return None
 
     measured_scopes = [point.power_scope or stated.scope for point in curve.points if point.power_w is not None]
     scopes = measured_scopes if stated.loaded_w is None else []
     if stated.stated("idle_w", "loaded_w"):
         scopes = [*scopes, stated.scope or "wall"]
-    notices: list[Finding] = []
     if stated.idle_w is not None:
         idle_w = stated.idle_w / slots
     elif curve.idle_w is not None:
         idle_w, scopes = curve.idle_w, [*scopes, *measured_scopes]
     else:
-        idle_w = min(watts.values())
-        message = (
-            f"Idle power is unknown, so idle hours count at the lightest load's {figure(idle_w * slots)} W and energy "
-            "is too high. Give power.idle_w."
-        )
-        if candidate.own and candidate.own.sunk:
-            idle_w, message = 0.0, "Idle power is unknown, so all the loaded power counts as extra. Give power.idle_w."
-        notices.append(Notice("idle_power_unknown", message))
+        idle_w = 0.0 if candidate.own and candidate.own.sunk else min(watts.values())
     if idle_w > max(watts.values()):
         raise ScenarioError(
-            f"candidate {candidate.name!r}: idle power ({figure(idle_w)} W a replica) is above loaded power "
-            f"({figure(max(watts.values()))} W). Give power.idle_w and power.loaded_w, both for the whole server."
+            f"candidate {candidate.name!r}: idle power ({idle_w:,.0f} W a replica) is above loaded power "
+            f"({max(watts.values()):,.0f} W). Give power.idle_w and power.loaded_w, both for the whole server."
         )
-    scope = max(scopes, key=_BEST_SCOPE_FIRST.index)
-    if scope != "wall":
-        notices.append(Notice("power_not_wall", _NOT_WALL[scope]))
-    return PowerDraw(idle_w=idle_w, batches=tuple(watts), watts=tuple(watts.values()), scope=scope), notices
+    return PowerDraw(
+        idle_w=idle_w,
+        batches=tuple(watts),
+        watts=tuple(watts.values()),
+        scope=max(scopes, key=_BEST_SCOPE_FIRST.index),
+        is_idle_known=stated.idle_w is not None or curve.idle_w is not None,
+    )
 
 
 def _measured_watts(curve: Curve, fit: Fit) -> dict[float, float]:

@@ -1,7 +1,7 @@
 """A scenario with its files read and its gaps filled: all that is known before anything is fitted or simulated."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import product
@@ -12,7 +12,7 @@ from tco.comparison.results import InputFile
 from tco.comparison.sources import Sources
 from tco.curves.model import Curve, Reading, Score
 from tco.errors import InputError
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 from tco.scenario.candidate import Candidate, ScoreFile
 from tco.scenario.model import Scenario
 from tco.scenario.prices import Rent
@@ -20,7 +20,6 @@ from tco.scenario.targets import LIMITS, Slo, Tier
 from tco.scenario.traffic import Traffic
 from tco.traffic.rate_series import RateSeries
 from tco.traffic.trace import Trace
-from tco.wording import listed
 
 DEFAULT_REQUESTS_PER_DAY = 1_000_000.0
 SAME_LENGTH_RATIO = 1.15
@@ -31,35 +30,31 @@ _OVERRIDES = (
 )
 
 
-@dataclass(frozen=True)
-class Subject:
-    """A candidate with what its files say. An API and a hybrid have no curve."""
-
-    candidate: Candidate
-    curve: Curve | None
-    score: Score | None
-
-
 @dataclass(frozen=True, kw_only=True)
 class Study:
     stated: Scenario
     scenario: Scenario
-    subjects: dict[str, Subject]
+    curve_of: Mapping[str, Curve]
+    score_of: Mapping[str, Score]
+    """By the name of each candidate that has one. An API and a hybrid have no curve."""
     log: Trace | RateSeries | None
+    has_prompts: bool
+    """False for work that was measured without lengths, such as a classifier's."""
     has_tokens: bool
+    """Whether there are replies to count. Embeddings have prompts, and none."""
     inputs: tuple[InputFile, ...]
     notices: tuple[Finding, ...]
 
     @property
     def curves(self) -> list[Curve]:
-        return [subject.curve for subject in self.subjects.values() if subject.curve]
+        return list(self.curve_of.values())
 
     @property
     def ranked(self) -> list[Candidate]:
         return [candidate for candidate in self.scenario.candidates if not candidate.pool_only]
 
-    def pools_of(self, candidate: Candidate) -> tuple[Subject, ...]:
-        return tuple(self.subjects[name] for name in (candidate.hybrid.pools if candidate.hybrid else [candidate.name]))
+    def pools_of(self, candidate: Candidate) -> tuple[Candidate, ...]:
+        return tuple(map(self.scenario.named, candidate.hybrid.pools)) if candidate.hybrid else (candidate,)
 
 
 class ScenarioError(InputError):
@@ -126,32 +121,39 @@ def with_own_files(scenario: Scenario, sources: Sources) -> Scenario:
 
 
 def resolve(stated: Scenario, sources: Sources) -> Study:
-    subjects, notices, side_files = {}, list[Finding](), list[Path]()
+    curve_of, score_of, notices, side_files = dict[str, Curve](), dict[str, Score](), list[Finding](), list[Path]()
     for candidate in stated.candidates:
         with in_scenario(f"candidate {candidate.name!r}: "):
-            reading = sources.curves(candidate.measurements, candidate.columns) if candidate.measurements else None
-            subjects[candidate.name] = _subject(candidate, reading, stated.quality.metric, sources)
-        notices += reading.notices if reading else ()
-        side_files += reading.side_files if reading else ()
-    curves = [subject.curve for subject in subjects.values() if subject.curve]
-    has_tokens = _has_tokens(stated, curves)
+            if candidate.measurements:
+                reading = sources.curves(candidate.measurements, candidate.columns)
+                curve_of[candidate.name] = _curve(candidate, reading, sources)
+                notices += reading.notices
+                side_files += reading.side_files
+            if score := _score(candidate, curve_of.get(candidate.name), stated.quality.metric, sources):
+                score_of[candidate.name] = score
+    curves = list(curve_of.values())
     with in_scenario("traffic.trace: "):
         log = sources.traffic_log(stated.traffic.trace) if stated.traffic.trace else None
-    traffic = _with_defaults(stated, curves, has_tokens, log)
-    filled: dict[str, object] = {"traffic": traffic, "candidates": tuple(each.candidate for each in subjects.values())}
+    has_prompts = _has_prompts(stated, curves)
+    has_tokens = has_prompts and _has_replies(stated, curves, log)
+    filled: dict[str, object] = {
+        "traffic": _with_defaults(stated, curves, has_prompts, has_tokens, log),
+        "candidates": tuple(_priced(each, curve_of.get(each.name), has_tokens) for each in stated.candidates),
+    }
     if not has_tokens and stated.job is None:
         filled["slo"] = without_tokens(stated.slo)
-    if not has_tokens and (isinstance(log, Trace) or stated.traffic.stated("input_tokens", "output_tokens")):
-        message = "The measurements have no tokens, so the traffic's lengths are ignored: every request costs the same."
-        notices.append(Notice("lengths_ignored", message))
+    if not has_prompts and (isinstance(log, Trace) or stated.traffic.stated("input_tokens", "output_tokens")):
+        notices.append(Finding("lengths_ignored"))
     notices += _without_effect(stated, log)
-    if not has_tokens and isinstance(log, Trace):
+    if not has_prompts and isinstance(log, Trace):
         log = replace(log, input_tokens=log.input_tokens.clip(1, 1), output_tokens=log.output_tokens.clip(1, 1))
     return Study(
         stated=stated,
         scenario=stated.model_copy(update=filled),
-        subjects=subjects,
+        curve_of=curve_of,
+        score_of=score_of,
         log=log,
+        has_prompts=has_prompts,
         has_tokens=has_tokens,
         inputs=tuple(sources.hashed(path) for path in dict.fromkeys((*_files(stated, curves), *side_files))),
         notices=tuple(dict.fromkeys(notices)),
@@ -160,11 +162,10 @@ def resolve(stated: Scenario, sources: Sources) -> Study:
 
 def _without_effect(stated: Scenario, log: Trace | RateSeries | None) -> Iterator[Finding]:
     replaced = ("profile", "burstiness", "input_tokens", "output_tokens") if isinstance(log, Trace) else ("profile",)
-    if log and (keys := [f"traffic.{key}" for key in replaced if key in stated.traffic.model_fields_set]):
-        yield Notice("replaced_by_trace", f"The trace is replayed as it is, and takes the place of {listed(keys)}.")
+    if log and (keys := tuple(f"traffic.{key}" for key in replaced if key in stated.traffic.model_fields_set)):
+        yield Finding("replaced_by_trace", keys=keys)
     if stated.job is None and not any(tier.stated(*LIMITS) for tier in stated.slo.tiers):
-        message = "[slo] states no limit, so a reply counts however late it comes. Add ttft_ms, tpot_ms or e2e_ms."
-        yield Notice("no_latency_limit", message)
+        yield Finding("no_latency_limit")
 
 
 def shared_lengths(curves: Sequence[Curve]) -> tuple[float, float]:
@@ -194,32 +195,39 @@ def _log_gap(one: tuple[float, float], other: tuple[float, float]) -> float:
     return max(abs(math.log(mine / theirs)) for mine, theirs in zip(one, other, strict=True))
 
 
-def _subject(candidate: Candidate, reading: Reading | None, metric: str | None, sources: Sources) -> Subject:
-    curve = None
-    if reading is not None:
-        curve = _pick_curve(candidate, reading.curves)
-        overrides = {key: getattr(candidate, key) for key in candidate.stated(*_OVERRIDES)}
-        if candidate.max_batch and was_measured_above(curve, candidate.max_batch):
-            del overrides["max_batch"]
-        curve = replace(curve, name=candidate.name, **overrides)
-        if candidate.power and candidate.power.file:
-            curve = sources.with_power(curve, candidate.power.file, candidate.power.scope)
-        if curve.hourly_cost is not None and not candidate.stated("rent", "own"):
-            candidate = candidate.model_copy(update={"rent": Rent(hourly=curve.hourly_cost)})
+def _curve(candidate: Candidate, reading: Reading, sources: Sources) -> Curve:
+    """The candidate's own, with what the scenario says of it."""
+    curve = _pick_curve(candidate, reading.curves)
+    overrides = {key: getattr(candidate, key) for key in candidate.stated(*_OVERRIDES)}
+    if candidate.max_batch and was_measured_above(curve, candidate.max_batch):
+        del overrides["max_batch"]
+    curve = replace(curve, name=candidate.name, **overrides)
+    power = candidate.power
+    return sources.with_power(curve, power.file, power.scope) if power and power.file else curve
+
+
+def _score(candidate: Candidate, curve: Curve | None, metric: str | None, sources: Sources) -> Score | None:
     if isinstance(candidate.quality, ScoreFile):
-        return Subject(candidate, curve, sources.score(candidate.quality, metric))
+        return sources.score(candidate.quality, metric)
     if curve and curve.score and candidate.quality is None:
-        return Subject(candidate, curve, curve.score)
+        return curve.score
     value = curve.quality if curve and candidate.quality is None else candidate.quality
-    return Subject(candidate, curve, None if value is None else Score(value=value))
+    return None if value is None else Score(value=value)
+
+
+def _priced(candidate: Candidate, curve: Curve | None, has_replies: bool) -> Candidate:
+    if has_replies and candidate.api and "output_per_m" not in candidate.api.model_fields_set:
+        raise ScenarioError(f"candidate {candidate.name!r}: api.output_per_m is missing. Add the price of its replies.")
+    if curve and curve.hourly_cost is not None and not candidate.stated("rent", "own"):
+        return candidate.model_copy(update={"rent": Rent(hourly=curve.hourly_cost)})
+    return candidate
 
 
 def _pick_curve(candidate: Candidate, curves: Sequence[Curve]) -> Curve:
-    names = listed([repr(curve.name) for curve in curves])
     if candidate.curve is None and len(curves) == 1:
         return curves[0]
     if candidate.curve is None and _are_parts_of_one_curve(candidate.measurements, curves):
-        joined = Notice("curves_joined", f"{names} were read as one curve. If they differ, make each a candidate.")
+        joined = Finding("curves_joined", names=tuple(curve.name for curve in curves))
         return replace(
             curves[0],
             points=tuple(point for curve in curves for point in curve.points),
@@ -229,6 +237,7 @@ def _pick_curve(candidate: Candidate, curves: Sequence[Curve]) -> Curve:
     if chosen := next((curve for curve in curves if curve.name == (candidate.curve or candidate.name)), None):
         return chosen
     fault = f"no curve is named {candidate.curve!r}" if candidate.curve else "its measurements hold several curves"
+    names = ", ".join(repr(curve.name) for curve in curves)
     raise ScenarioError(f'candidate {candidate.name!r}: {fault}. Pick one with curve = "NAME", from {names}.')
 
 
@@ -241,7 +250,7 @@ def _are_parts_of_one_curve(paths: Sequence[object], curves: Sequence[Curve]) ->
     )
 
 
-def _has_tokens(scenario: Scenario, curves: Sequence[Curve]) -> bool:
+def _has_prompts(scenario: Scenario, curves: Sequence[Curve]) -> bool:
     without = [curve.name for curve in curves if not curve.has_tokens]
     with_tokens = [curve.name for curve in curves if curve.has_tokens]
     with_tokens += [candidate.name for candidate in scenario.candidates if candidate.api]
@@ -253,15 +262,28 @@ def _has_tokens(scenario: Scenario, curves: Sequence[Curve]) -> bool:
     return not without
 
 
+def _has_replies(scenario: Scenario, curves: Sequence[Curve], log: Trace | RateSeries | None) -> bool:
+    """Work whose whole answer is one token has none. With nothing else to go by, the APIs' prices tell."""
+    if any(curve.has_replies for curve in curves):
+        return True
+    if isinstance(log, Trace):
+        return bool(log.output_tokens.max() > 1)
+    if scenario.traffic.output_tokens is not None:
+        return scenario.traffic.output_tokens != 1
+    return not curves and any(each.api and each.api.output_per_m for each in scenario.candidates)
+
+
 def _with_defaults(
-    scenario: Scenario, curves: Sequence[Curve], has_tokens: bool, log: Trace | RateSeries | None
+    scenario: Scenario, curves: Sequence[Curve], has_prompts: bool, has_replies: bool, log: Trace | RateSeries | None
 ) -> Traffic:
     traffic = scenario.traffic
     filled = {} if states_volume(scenario) else {"requests_per_day": DEFAULT_REQUESTS_PER_DAY}
-    missing = [key for key in ("input_tokens", "output_tokens") if getattr(traffic, key) is None]
-    if not has_tokens:
+    if not has_prompts:
         filled |= {"input_tokens": 1.0, "output_tokens": 1.0}
-    elif missing and not isinstance(log, Trace):
+    elif not (has_replies or isinstance(log, Trace)):
+        filled["output_tokens"] = 1.0
+    missing = [key for key in ("input_tokens", "output_tokens") if getattr(traffic, key) is None and key not in filled]
+    if missing and not isinstance(log, Trace):
         if not curves:
             raise ScenarioError(f"traffic.{missing[0]} is missing, and there is no curve to take it from. Add it.")
         shared = dict(zip(("input_tokens", "output_tokens"), shared_lengths(curves), strict=True))

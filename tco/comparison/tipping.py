@@ -1,73 +1,69 @@
-"""The price at which the runner-up would win. Only its bill changes, so nothing is simulated again."""
+"""The prices at which the runner-up would win: the ranking is made again at each, and nothing is simulated."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
-from scipy.optimize import brentq
-
-from tco.comparison.pricing import Tariff, price_pool
-from tco.comparison.results import CandidateResult, Tipping
+from tco.comparison.ranking import place
+from tco.comparison.results import CandidateResult, PriceCut, Tipping
 from tco.scenario.candidate import Candidate
-from tco.scenario.fields import Section
 from tco.scenario.model import Scenario
-from tco.wording import money, percent
 
 _PRICES = {
-    "rent": ("hourly", ("hourly", "reserved_hourly"), "a replica-hour"),
-    "own": ("price", ("price", "residual"), "a server"),
-    "api": ("output_per_m", ("input_per_m", "output_per_m", "cached_input_per_m"), "a million output tokens"),
+    "rent": ("hourly", "reserved_hourly"),
+    "own": ("price", "residual"),
+    "api": ("output_per_m", "input_per_m", "cached_input_per_m"),
 }
-"""For each way to pay: the price that is quoted, the prices that move together, and what the quoted one buys."""
+"""For each way to pay, with the main one first."""
+_NEVER_ALONE = ("residual", "cached_input_per_m")
+_HALVINGS = 40
 
 
-def tipping_price(winner: CandidateResult, runner_up: CandidateResult, scenario: Scenario) -> Tipping | None:
-    if not (winner.unit_cost and runner_up.unit_cost and runner_up.bill):
+def tipping(ranked: Sequence[CandidateResult], scenario: Scenario) -> Tipping | None:
+    """`ranked` are one ranking's candidates, the best first."""
+    costs = [each.unit_cost.value for each in ranked if each.status == "ok" and each.unit_cost]
+    if len(costs) < 2 or not costs[0] or costs[1] <= costs[0] * (1 + 1e-9):
         return None
-    if runner_up.unit_cost.value <= winner.unit_cost.value * (1 + 1e-9) or not winner.unit_cost.value:
-        return None
-    candidate, total = runner_up.candidate, runner_up.bill.total
-    matching_total = total * winner.unit_cost.value / runner_up.unit_cost.value
-    if candidate.hybrid or (candidate.own and candidate.own.sunk):
-        key, now, unit, factor = "monthly_cost", total, "a month", matching_total / total
-    else:
-        (way,) = candidate.stated(*_PRICES)
-        quoted, _, unit = _PRICES[way]
-        key, now = f"{way}.{quoted}", getattr(getattr(candidate, way), quoted)
-        total_at = _total_at(runner_up, way, scenario)
-        factor = brentq(lambda each: total_at(each) - matching_total, 0, 1) if total_at(0) < matching_total else 0.0
-    if not factor:
-        sentence = (
-            f"{candidate.name} would lose on its other costs alone, even at {money(0, scenario.currency)} {unit}."
-        )
-        return Tipping(candidate=candidate.name, key=key, now=now, wins_below=None, sentence=sentence)
-    sentence = (
-        f"{candidate.name} would win below {money(_rounded_down(now * factor), scenario.currency)} {unit}"
-        f"{', with input cut alike' if candidate.api else ''}: {percent(1 - factor)} off its "
-        f"{money(now, scenario.currency)}."
+    runner_up, candidate = ranked[1], ranked[1].candidate
+    if runner_up.bill and (candidate.hybrid or runner_up.pools[0].is_sunk):
+        whole = PriceCut("monthly_cost", runner_up.bill.total, runner_up.bill.total * costs[0] / costs[1])
+        return Tipping(candidate=candidate.name, key=whole.key, now=whole.now, ways=((whole,),))
+    (way,) = candidate.stated(*_PRICES)
+    section = getattr(candidate, way)
+    prices = {key: getattr(section, key) for key in _PRICES[way] if getattr(section, key)}
+
+    def cuts(keys: Sequence[str], lowest: float = 0.0) -> tuple[PriceCut, ...]:
+        def wins_at(factor: float) -> bool:
+            return _wins(_with_prices(candidate, way, {key: prices[key] * factor for key in keys}), ranked, scenario)
+
+        factor = _highest(wins_at, lowest)
+        return tuple(PriceCut(f"{way}.{key}", prices[key], prices[key] * factor) for key in keys) if factor else ()
+
+    lowest = prices["residual"] / prices["price"] if "residual" in prices else 0.0  # No server sells for more.
+    alone = [cuts([key], lowest) for key in prices if key not in _NEVER_ALONE]
+    ways = tuple(filter(None, alone if any(alone) else [cuts(list(prices))]))
+    key = next(iter(prices), _PRICES[way][0])
+    return Tipping(candidate=candidate.name, key=f"{way}.{key}", now=getattr(section, key), ways=ways)
+
+
+def _with_prices(candidate: Candidate, way: str, prices: Mapping[str, float]) -> Candidate:
+    return candidate.model_copy(update={way: getattr(candidate, way).model_copy(update=prices)})
+
+
+def _wins(candidate: Candidate, ranked: Sequence[CandidateResult], scenario: Scenario) -> bool:
+    """A hybrid that has the candidate as a pool gets the new price too."""
+    candidates = tuple(candidate if each.name == candidate.name else each for each in scenario.candidates)
+    changed = scenario.model_copy(update={"candidates": candidates})
+    repriced = (
+        each.repriced(changed) if any(pool.name == candidate.name for pool in each.pools) else each for each in ranked
     )
-    return Tipping(candidate=candidate.name, key=key, now=now, wins_below=now * factor, sentence=sentence)
+    return min(repriced, key=place).name == candidate.name
 
 
-def _rounded_down(price: float) -> float:
-    """To three digits, so that any price below the one shown does win."""
-    step = 10.0 ** (math.floor(math.log10(price)) - 2)
-    return math.floor(price / step + 1e-6) * step
-
-
-def _total_at(result: CandidateResult, way: str, scenario: Scenario) -> Callable[[float], float]:
-    pool = result.pools[0]
-
-    def total(factor: float) -> float:
-        candidate = _repriced(pool.candidate, way, factor)
-        tariff = Tariff(candidate, pool.power, scenario.site, scenario.traffic.cached_prompt_share)
-        bill = price_pool(tariff, pool.usage).bill if pool.usage else None
-        assert bill, "a candidate with a cost has a fleet and a price"
-        return bill.total
-
-    return total
-
-
-def _repriced(candidate: Candidate, way: str, factor: float) -> Candidate:
-    prices: Section = getattr(candidate, way)
-    scaled = {key: getattr(prices, key) * factor for key in prices.stated(*_PRICES[way][1])}
-    return candidate.model_copy(update={way: prices.model_copy(update=scaled)})
+def _highest(wins_at: Callable[[float], bool], lowest: float) -> float:
+    """The highest share of today's prices at which it wins, or 0 when it does not even at the lowest."""
+    if not wins_at(lowest):
+        return 0.0
+    low, high = lowest, 1.0
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        low, high = (middle, high) if wins_at(middle) else (low, middle)
+    return low

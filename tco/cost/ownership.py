@@ -2,6 +2,7 @@
 
 from tco.cost.lines import CostLine
 from tco.scenario.prices import Own
+from tco.sizing.usage import PoolUsage
 
 
 def monthly_capital_cost(price: float, residual: float, life_years: float, cost_of_capital: float) -> float:
@@ -16,6 +17,15 @@ def monthly_capital_cost(price: float, residual: float, life_years: float, cost_
 
 def servers_for(replicas: int, replicas_per_server: int) -> int:
     return -(-replicas // replicas_per_server)
+
+
+def largest_size(usage: PoolUsage) -> int:
+    """The most replicas that run at once, spares included."""
+    return max([usage.replicas + usage.spare_replicas, *(size for size, hours in usage.hours_at_size if hours > 0)])
+
+
+def servers_of(own: Own, usage: PoolUsage) -> int:
+    return servers_for(largest_size(usage), own.replicas_per_server)
 
 
 def ownership_lines(own: Own, price: float, servers: float) -> tuple[CostLine, ...]:

@@ -6,8 +6,10 @@ from tco.analyses.answers import BreakEven, CandidateYears, Month, Sensitivity, 
 from tco.analyses.baseline import Changes
 from tco.comparison.results import Comparison
 from tco.finding import Finding
+from tco.report.assumptions import assumption_documents
 from tco.report.document import Document, comparison_document, json_ready
 from tco.report.sentences import warning_documents
+from tco.report.verdict import caveat_texts
 from tco.units import SECONDS_PER_DAY
 from tco.version import __version__
 
@@ -15,7 +17,7 @@ from tco.version import __version__
 def review_document(comparison: Comparison, years: YearsPlan | None = None, changes: Changes | None = None) -> Document:
     """All that `compare` and `simulate` print."""
     added = {"finance": years and years_document(years), "baseline": changes and changes_document(changes)}
-    return comparison_document(comparison) | added
+    return comparison_document(comparison, years) | added
 
 
 def breakeven_document(answer: BreakEven) -> Document:
@@ -48,7 +50,7 @@ def breakeven_document(answer: BreakEven) -> Document:
             for curve in answer.curves
         ],
         "break_even_hours": [
-            {"name": result.name, **asdict(payback)} for result in comparison.candidates for payback in result.paybacks
+            {"name": name, **asdict(payback)} for name, paybacks in comparison.paybacks.items() for payback in paybacks
         ],
     }
     return _whole(comparison, body, answer.notices)
@@ -84,8 +86,8 @@ def _whole(comparison: Comparison, body: Document, notices: tuple[Finding, ...])
         "unit": comparison.unit,
         "recommended": comparison.recommended,
         **body,
-        "caveats": comparison.caveats,
-        "assumptions": [asdict(assumption) for assumption in comparison.assumptions],
+        "caveats": caveat_texts(comparison),
+        "assumptions": assumption_documents(comparison),
         "warnings": warning_documents((*notices, *comparison.all_notices)),
     }
     return json_ready(document)

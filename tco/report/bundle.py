@@ -50,4 +50,4 @@ class Bundle:
         return csv_report(self.comparison)
 
     def markdown(self) -> bytes:
-        return markdown_report(self.comparison).encode()
+        return markdown_report(self.comparison, self.years).encode()

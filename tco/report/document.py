@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from tco.analyses.answers import YearsPlan
 from tco.analyses.inspection import CurveInspection, Inspection
-from tco.comparison.results import CandidateResult, Comparison, PoolResult
+from tco.comparison.results import CandidateResult, Comparison, PoolResult, Ranking
 from tco.cost.lines import CATEGORIES, Bill
 from tco.curves.table_writing import point_columns
-from tco.report.sentences import warning_documents
+from tco.report.assumptions import assumption_documents
+from tco.report.sentences import sentence, warning_documents
+from tco.report.sentences.verdict import tipping_price
+from tco.report.verdict import caveat_texts, qualifier_texts, step_label, verdict_text
 from tco.scenario.changes import stated
 from tco.sizing.usage import Latency
 from tco.version import __version__
@@ -23,7 +27,7 @@ _ABOUT_A_CURVE = (
 )
 
 
-def comparison_document(comparison: Comparison) -> Document:
+def comparison_document(comparison: Comparison, years: YearsPlan | None = None) -> Document:
     scenario = comparison.scenario
     document = {
         "schema": 1,
@@ -34,14 +38,14 @@ def comparison_document(comparison: Comparison) -> Document:
         "method": comparison.method,
         "recommended": comparison.recommended,
         "too_close_to_call": comparison.too_close_to_call,
-        "verdict": comparison.verdict,
-        "qualifiers": comparison.qualifiers,
-        "caveats": comparison.caveats,
-        "rankings": [asdict(ranking) for ranking in comparison.rankings],
+        "verdict": verdict_text(comparison, years),
+        "qualifiers": qualifier_texts(comparison),
+        "caveats": caveat_texts(comparison),
+        "rankings": [asdict(ranking) | {"tipping": _tipping(comparison, ranking)} for ranking in comparison.rankings],
         "other_volumes": [asdict(volume) for volume in comparison.other_volumes],
-        "assumptions": [asdict(assumption) for assumption in comparison.assumptions],
+        "assumptions": assumption_documents(comparison),
         "warnings": warning_documents(comparison.all_notices),
-        "candidates": [_candidate(result) for result in comparison.candidates],
+        "candidates": [_candidate(comparison, result) for result in comparison.candidates],
         "scenario": stated(scenario),
         "inputs": [asdict(file) for file in comparison.inputs],
     }
@@ -74,15 +78,31 @@ def _plain(value: Any) -> Any:
     return value if value is None or isinstance(value, int | str) else str(value)
 
 
-def _candidate(result: CandidateResult) -> Document:
+def _tipping(comparison: Comparison, ranking: Ranking) -> Document | None:
+    """`wins_below` is null unless one price alone is enough."""
+    if (tipping := comparison.tippings.get(ranking)) is None:
+        return None
+    alone = next((cuts[0] for cuts in tipping.ways if len(cuts) == 1), None)
+    return {
+        "candidate": tipping.candidate,
+        "key": (alone or tipping).key,
+        "now": (alone or tipping).now,
+        "wins_below": alone and alone.wins_below,
+        "ways": [{cut.key: cut.wins_below for cut in cuts} for cuts in tipping.ways],
+        "sentence": tipping_price(tipping, comparison.scenario.currency),
+    }
+
+
+def _candidate(comparison: Comparison, result: CandidateResult) -> Document:
+    why_lost, steps = comparison.why_lost.get(result.name), comparison.waterfalls.get(result.name, {})
     served, sizing, peak, energy = result.served, result.sizing, result.peak, result.energy
     unreachable, per_1k = sizing.unreachable, result.cost_per_1k_useful_requests
     return {
         "name": result.name,
         "model": result.model,
         "status": result.status,
-        "reason": result.reason,
-        "why_lost": result.why_lost,
+        "reason": result.reason and sentence(result.reason),
+        "why_lost": why_lost and sentence(why_lost),
         "replicas": result.replicas,
         "spare_replicas": result.spare_replicas,
         "replica_hours": result.replica_hours,
@@ -105,10 +125,12 @@ def _candidate(result: CandidateResult) -> Document:
         "e2e_ms": _latency(served.e2e_ms),
         "monthly_cost": _monthly_cost(result.bill),
         "fully_loaded_monthly_cost": result.fully_loaded and _monthly_cost(result.fully_loaded),
+        "price_source": result.candidate.price_source,
         "left_out": result.left_out,
         "cost_per_m_useful_tokens": _optional(result.cost_per_m_useful_tokens),
         "cost_per_1k_useful_requests": per_1k and per_1k.value,
-        "cost_per_m_tokens_at_peak": peak and peak.per_m_tokens,
+        "cost_per_m_input_tokens": result.cost_per_m_input_tokens,
+        "cost_per_m_tokens_at_peak": peak.per_m_tokens if peak and result.has_tokens else None,
         "cost_per_1k_requests_at_peak": peak and peak.per_1k_requests,
         "peak_lengths": peak and {"input_tokens": peak.point.input_tokens, "output_tokens": peak.point.output_tokens},
         "ranges": {
@@ -117,31 +139,33 @@ def _candidate(result: CandidateResult) -> Document:
             and {"low": result.monthly_total.low, "high": result.monthly_total.high},
             "cost_per_1k_useful_requests": per_1k and {"low": per_1k.low, "high": per_1k.high},
         },
-        "steps": [asdict(step) for step in result.steps],
-        "break_even_hours": [asdict(payback) for payback in result.paybacks],
-        "pools": [_pool(pool) for pool in result.pools],
+        "steps": [
+            {"key": key, "label": step_label(key, comparison), "amount": amount} for key, amount in steps.items()
+        ],
+        "break_even_hours": [asdict(payback) for payback in comparison.paybacks[result.name]],
+        "pools": [_pool(result, pool) for pool in result.pools],
         "unreachable": unreachable
         and {key: getattr(unreachable, key) for key in ("limits", "best_attainment", "nearest_slo")},
         "outage": _optional(sizing.outage),
         "spare_monthly_cost": result.spare_cost,
         "recoveries": [asdict(recovery) for recovery in sizing.recoveries],
-        "warnings": warning_documents(result.notices),
+        "warnings": warning_documents(comparison.warnings_of[result.name]),
     }
 
 
-def _pool(pool: PoolResult) -> Document:
-    usage, cost = pool.usage, pool.cost
-    lines = cost.bill.lines if cost and cost.bill else ()
+def _pool(result: CandidateResult, pool: PoolResult) -> Document:
+    usage, lines = pool.usage, pool.bill.lines if pool.bill else ()
     return {
         "name": pool.name,
+        "price_source": pool.candidate.price_source,
         "quality": pool.score and pool.score.value,
-        "traffic_share": pool.traffic_share,
-        "cost_share": pool.cost_share,
+        "traffic_share": result.traffic_share(pool),
+        "cost_share": result.cost_share(pool),
         "replicas": usage and usage.replicas,
         "spare_replicas": usage and usage.spare_replicas,
-        "reserved_replicas": cost and cost.reserved_replicas,
-        "servers": cost and cost.servers,
-        "replica_hours": cost and cost.replica_hours,
+        "reserved_replicas": usage and pool.reserved_replicas,
+        "servers": usage and pool.servers,
+        "replica_hours": usage and pool.replica_hours,
         "availability": usage and usage.availability,
         "max_in_flight": usage and usage.max_in_flight,
         "target_in_flight": usage and usage.target_in_flight,

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from tco.comparison.results import CandidateResult, Comparison, PoolResult, named_notices
-from tco.finding import Finding, Notice
+from tco.comparison.results import CandidateResult, Comparison, Payback, PoolResult, named_notices
+from tco.finding import Finding
 from tco.report.sentences import sentence
 from tco.units import HOURS_PER_MONTH, SECONDS_PER_DAY, SECONDS_PER_HOUR
 from tco.wording import counted, figure, limits, listed, money, percent
@@ -16,16 +17,12 @@ _GRAVE = (
     *("failures_miss_slo", "lengths_outside_measured", "short_period", "peak_left_out"),
     *("replaced_by_trace", "no_latency_limit", "spares_in_use", "quality_score_assumed"),
 )
+_IN_THE_VERDICT = ("costs_left_out_differ",)
 
 
-def is_provisional(comparison: Comparison) -> bool:
-    return any(sentence.startswith("Provisional:") for sentence in comparison.qualifiers)
-
-
-def is_settled(comparison: Comparison) -> bool:
-    """There is one winner, and nothing beside the verdict casts doubt on it."""
-    doubts = any(sentence.startswith(("Provisional:", "Conditional:", "Rough:")) for sentence in comparison.qualifiers)
-    return bool(comparison.recommended) and not (comparison.too_close_to_call or doubts)
+class BriefWarning(NamedTuple):
+    code: str
+    text: str
 
 
 def question(comparison: Comparison) -> tuple[str, str]:
@@ -35,6 +32,8 @@ def question(comparison: Comparison) -> tuple[str, str]:
     if demand.mean_input_tokens == 1 and comparison.stated.traffic.input_tokens is None:
         lengths = f" with the measured prompts and {demand.mean_output_tokens:,.0f} tokens out on average"
     lengths = lengths if comparison.has_tokens else ""
+    if comparison.has_prompts and not comparison.has_tokens:
+        lengths = f" of {demand.mean_input_tokens:,.0f} tokens on average, with no reply"
     if job := scenario.job:
         runs = "once" if job.runs_per_month == 1 else f"{job.runs_per_month:g} times"
         return f"{counted(job.requests, 'request')}{lengths}, {runs} a month", f"done in {job.deadline_hours:g} hours"
@@ -45,10 +44,11 @@ def question(comparison: Comparison) -> tuple[str, str]:
     return traffic, "; ".join(map(limits, scenario.slo.tiers))
 
 
-def fleet_findings(result: CandidateResult, currency: str, with_outage: bool = True) -> list[str]:
+def fleet_findings(comparison: Comparison, result: CandidateResult, with_outage: bool = True) -> list[str]:
     """Its pools, commitments, servers, outage and spikes, each as a clause that follows its name."""
-    clauses = [clause for pool in result.pools for clause in _of_pool(pool, len(result.pools) > 1, currency)]
-    if result.bill and any(pool.candidate.own and pool.candidate.own.sunk for pool in result.pools):
+    currency = result.currency
+    clauses = [clause for pool in result.pools for clause in _of_pool(result, pool)]
+    if result.bill and any(pool.is_sunk for pool in result.pools):
         loaded = result.fully_loaded
         whole = (
             f"{money(loaded.total, currency)} fully loaded" if loaded else "give own.price for the fully loaded cost"
@@ -59,8 +59,8 @@ def fleet_findings(result: CandidateResult, currency: str, with_outage: bool = T
     if result.usage and sum(failed.values()) > _NOTABLE_SHARE * counts.offered:
         shares = [f"{percent(count / counts.offered)} {outcome}" for outcome, count in failed.items() if count]
         clauses.append(f"leaves requests unanswered: {listed(shares)}")
-    if result.paybacks:
-        clauses.append(payback_clause(result))
+    if paybacks := comparison.paybacks[result.name]:
+        clauses.append(payback_clause(paybacks))
     if with_outage and (outage := result.sizing.outage):
         price = "" if result.spare_cost is None else f", for {money(result.spare_cost, currency)} a month"
         clauses.append(
@@ -76,42 +76,31 @@ def fleet_findings(result: CandidateResult, currency: str, with_outage: bool = T
     return clauses
 
 
-def payback_clause(result: CandidateResult) -> str:
+def payback_clause(paybacks: Sequence[Payback]) -> str:
     each = [
         f"{f'after {payback.hours:,.0f} hours' if payback.hours is not None else 'never'} against {payback.against}"
-        for payback in result.paybacks
+        for payback in paybacks
     ]
     return f"pays back a server that is always full {listed(each)}"
 
 
-def assumption_paragraphs(comparison: Comparison) -> Iterator[str]:
-    """One for each set of candidates that shares its assumptions."""
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for assumption in comparison.assumptions:
-        groups.setdefault(assumption.candidates, []).append(assumption.text)
-    sized = [result for result in comparison.candidates if result.usage]
-    for names, texts in groups.items():
-        who = "Every fleet" if len(names) == len(sized) > 1 else listed(names) or "The scenario"
-        yield f"{who}: {'; '.join(texts)}."
-
-
-def brief_notices(comparison: Comparison) -> list[Finding]:
+def brief_notices(comparison: Comparison) -> list[BriefWarning]:
     """Each of the candidates' codes once, worded for the best-ranked one it concerns, with the others' names."""
     by_code: dict[str, dict[str, list[Finding]]] = {}
     for result in comparison.ranked:
-        for notice in result.notices:
+        for notice in comparison.warnings_of[result.name]:
             by_code.setdefault(notice.code, {}).setdefault(result.name, []).append(notice)
-    brief = [notice for notice in comparison.notices if notice.code != "costs_left_out_differ"]  # A qualifier says it.
+    brief = [BriefWarning(each.code, sentence(each)) for each in comparison.notices if each.code not in _IN_THE_VERDICT]
     for code, by_name in by_code.items():
         first = next(iter(by_name.values()))[0]
         alike = {name: [first] for name, notices in by_name.items() if first in notices}
         others = [name for name in by_name if name not in alike]
         (named,) = named_notices(alike)
-        brief.append(Notice(code, sentence(named) + (f" Likewise {listed(others)}." if others else "")))
+        brief.append(BriefWarning(code, sentence(named) + (f" Likewise {listed(others)}." if others else "")))
     return brief
 
 
-def foremost(notices: Sequence[Finding], most: int) -> tuple[list[Finding], list[Finding]]:
+def foremost(notices: Sequence[BriefWarning], most: int) -> tuple[list[BriefWarning], list[BriefWarning]]:
     """Those to spell out, and the rest. One that may make a figure wrong, or that names a file, is never left out."""
     room = most - sum(notice.code in _GRAVE for notice in notices)
     lesser = [notice for notice in notices if notice.code not in _GRAVE]
@@ -119,35 +108,35 @@ def foremost(notices: Sequence[Finding], most: int) -> tuple[list[Finding], list
     return sorted((each for each in notices if each not in rest), key=lambda each: each.code not in _GRAVE), rest
 
 
-def _of_pool(pool: PoolResult, is_part: bool, currency: str) -> Iterator[str]:
-    usage, cost = pool.usage, pool.cost
-    if usage is None or cost is None:
+def _of_pool(result: CandidateResult, pool: PoolResult) -> Iterator[str]:
+    usage, is_part, currency = pool.usage, len(result.pools) > 1, result.currency
+    if usage is None:
         return
     where = f" in {pool.name}" if is_part else ""
     if is_part:
         size = "an API" if pool.candidate.api else counted(usage.replicas, "replica")
         bill = (
-            f" for {percent(pool.cost_share or 0)} of the cost ({money(cost.bill.total, currency)})"
-            if cost.bill
+            f" for {percent(result.cost_share(pool) or 0)} of the cost ({money(pool.bill.total, currency)})"
+            if pool.bill
             else ""
         )
-        is_wasted = usage.replicas and (pool.traffic_share or 0) < _NOTABLE_SHARE
+        is_wasted = usage.replicas and (result.traffic_share(pool) or 0) < _NOTABLE_SHARE
         advice = ", so try it without that pool" if is_wasted else ""
-        yield f"sends {percent(pool.traffic_share or 0)} of requests to {pool.name} ({size}){bill}{advice}"
+        yield f"sends {percent(result.traffic_share(pool) or 0)} of requests to {pool.name} ({size}){bill}{advice}"
     if pool.candidate.fleet.autoscale and usage.hours_at_size:
         sizes = [size for size, hours in usage.hours_at_size if hours > 0]
         mean = sum(size * hours for size, hours in usage.hours_at_size) / HOURS_PER_MONTH
         yield f"scales between {min(sizes):,} and {max(sizes):,} replicas{where}, averaging {figure(mean)}"
-    if cost.bill and pool.candidate.rent and pool.candidate.rent.reserved_hourly is not None:
+    if pool.bill and pool.candidate.rent and pool.candidate.rent.reserved_hourly is not None:
         yield (
-            f"reserves {counted(cost.reserved_replicas, 'replica')}{where} for "
-            f"{money(cost.bill.item('reserved'), currency)} a month, with "
-            f"{money(cost.bill.item('on_demand'), currency)} on demand above that"
+            f"reserves {counted(pool.reserved_replicas, 'replica')}{where} for "
+            f"{money(pool.bill.item('reserved'), currency)} a month, with "
+            f"{money(pool.bill.item('on_demand'), currency)} on demand above that"
         )
-    if cost.servers is not None and (own := pool.candidate.own):
-        slots, used = cost.servers * own.replicas_per_server, usage.replicas + usage.spare_replicas
+    if pool.servers is not None and (own := pool.candidate.own):
+        slots, used = pool.servers * own.replicas_per_server, usage.replicas + usage.spare_replicas
         unused = f", with {slots - used:,} of {slots:,} slots unused" if slots > used else ""
-        yield f"{'takes' if own.sunk else 'buys'} {counted(cost.servers, 'server')}{where}{unused}"
+        yield f"{'takes' if own.sunk else 'buys'} {counted(pool.servers, 'server')}{where}{unused}"
     if usage.availability is not None:
         failures, rent = pool.candidate.fleet.failures, pool.candidate.rent
         down_per_up = [failures.repair_hours / failures.mtbf_hours] if failures else []

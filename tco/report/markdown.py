@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from tco.analyses.answers import YearsPlan
 from tco.comparison.results import Comparison, Ranking
-from tco.report.findings import assumption_paragraphs, brief_notices, question
+from tco.report.assumptions import assumption_paragraphs
+from tco.report.findings import brief_notices, question
 from tco.report.ranking_table import Cell, ranking_headers, ranking_row, ranking_title
-from tco.report.sentences import sentence
+from tco.report.verdict import caveat_texts, qualifier_texts, verdict_text, why_lost_texts
 from tco.text import printable
 from tco.version import __version__
 
@@ -18,22 +20,20 @@ _LINKED_UNASKED = re.compile(r"((?:(?:@|#(?=\d)|(?:https?|ftp)://|\bwww\.)[\w./-
 _STARTS_A_BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[-+>]))")
 
 
-def markdown_report(comparison: Comparison) -> str:
+def markdown_report(comparison: Comparison, years: YearsPlan | None = None) -> str:
     traffic, targets = question(comparison)
-    losers = [
-        f"**{_text(each.name)}** {_text(each.why_lost.rstrip('.'))}." for each in comparison.ranked if each.why_lost
-    ]
+    losers = [f"**{_text(name)}** {_text(why)}." for name, why in why_lost_texts(comparison).items()]
     notices = brief_notices(comparison)
     blocks = [
         f"# {_text(comparison.scenario.name)}",
-        f"**{_text(comparison.verdict)}**",
-        *map(_text, comparison.qualifiers),
+        f"**{_text(verdict_text(comparison, years))}**",
+        *map(_text, qualifier_texts(comparison)),
         f"- Traffic: {_text(traffic)}.\n- Target: {_text(targets)}.",
         *(block for ranking in comparison.rankings for block in _ranking(comparison, ranking)),
         *_bullets("Why not the others", losers),
-        *_bullets("Caveats of the measurements", map(_text, comparison.caveats)),
+        *_bullets("Caveats of the measurements", map(_text, caveat_texts(comparison))),
         *_bullets("Assumptions", map(_text, assumption_paragraphs(comparison))),
-        *_bullets("Warnings", (f"{_text(sentence(notice))} (`{notice.code}`)" for notice in notices)),
+        *_bullets("Warnings", (f"{_text(notice.text)} (`{notice.code}`)" for notice in notices)),
         f"Made by tco {__version__}, seed {comparison.scenario.seed}.",
     ]
     return "\n\n".join(blocks) + "\n"

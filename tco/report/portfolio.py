@@ -94,7 +94,8 @@ def unplaced(portfolio: Portfolio) -> dict[str, str]:
     """Why each model is left out. A portfolio has no --price flag for the usual reason to point to."""
 
     def why(result: CandidateResult) -> str:
-        reason = "has no price; give it rent or own" if result.status == "unpriced" else result.reason or "fails"
+        reason = sentence(result.reason) if result.reason else "fails"
+        reason = "has no price; give it rent or own" if result.status == "unpriced" else reason
         return f"{result.name} {reason.rstrip('.')}."
 
     return {model.name: " ".join(map(why, model.comparison.ranked)) for model in portfolio.unplaced}

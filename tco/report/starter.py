@@ -73,8 +73,8 @@ def starter_scenario(study: Study, folder: Path) -> str:
         *_table("[quality]", stated(scenario.quality), _QUALITY),
         *_table("[site]", stated(scenario.site), _SITE),
     ]
-    for subject in study.subjects.values():
-        lines += _candidate(subject.candidate, subject.curve, folder)
+    for candidate in study.scenario.candidates:
+        lines += _candidate(candidate, study.curve_of.get(candidate.name), folder)
     return "\n".join(lines) + "\n"
 
 

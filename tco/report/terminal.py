@@ -6,11 +6,14 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from tco.analyses.answers import YearsPlan
 from tco.comparison.results import CandidateResult, Comparison, StepKey
 from tco.cost.lines import CATEGORIES
-from tco.report.findings import assumption_paragraphs, brief_notices, fleet_findings, foremost, question
+from tco.report.assumptions import assumption_paragraphs
+from tco.report.findings import brief_notices, fleet_findings, foremost, question
 from tco.report.ranking_table import cost_at_peak, ranking_title, shown_latencies
 from tco.report.terminal_parts import NONE, bullets, figures_table, lengths_of, number, plain, section, warnings
+from tco.report.verdict import caveat_texts, qualifier_texts, verdict_text, why_lost_texts
 from tco.sizing.usage import Latency
 from tco.wording import figure, listed, percent
 
@@ -28,23 +31,25 @@ _STEP_HEADERS: dict[StepKey, str] = {
 }
 
 
-def comparison_report(comparison: Comparison, every_warning: bool = False, more: Sequence[Group] = ()) -> Group:
+def comparison_report(
+    comparison: Comparison, every_warning: bool = False, more: Sequence[Group] = (), years: YearsPlan | None = None
+) -> Group:
     """`more` are sections to follow the ranking."""
     ranked, currency = comparison.ranked, comparison.scenario.currency
     traffic, targets = question(comparison)
     sized = [result for result in ranked if result.usage]
-    fleets = [(result, fleet_findings(result, currency, with_outage=False)) for result in sized]
+    fleets = [(result, fleet_findings(comparison, result, with_outage=False)) for result in sized]
     return Group(
         plain(comparison.scenario.name, "bold underline"),
         plain(f"Traffic: {traffic}."),
         plain(f"Target: {targets}."),
         Text(),
-        plain(comparison.verdict, "bold green" if comparison.recommended else "bold"),
-        *map(plain, comparison.qualifiers),
+        plain(verdict_text(comparison, years), "bold green" if comparison.recommended else "bold"),
+        *map(plain, qualifier_texts(comparison)),
         *_rankings(comparison),
         _why_not(comparison),
         *more,
-        bullets("Caveats of the measurements", comparison.caveats),
+        bullets("Caveats of the measurements", caveat_texts(comparison)),
         *_monthly_costs(sized, currency),
         *_steps(sized, comparison),
         *_outages(sized, currency),
@@ -60,13 +65,18 @@ def _why_not(comparison: Comparison) -> Group:
     ranked = comparison.ranked
     is_said = len(ranked) == 1 and ranked[0].status == "fails_slo"
     title = "Why not the others" if any(ranking.winner for ranking in comparison.rankings) else "Why not"
-    return bullets(title, (_about(each, each.why_lost) for each in ranked if each.why_lost and not is_said))
+    return bullets(
+        title, (_about(comparison.named(name), why) for name, why in why_lost_texts(comparison).items() if not is_said)
+    )
 
 
 def _brief_warnings(comparison: Comparison) -> Group:
     shown, rest = foremost(brief_notices(comparison), _MOST_WARNINGS)
     codes = listed(list(dict.fromkeys(notice.code for notice in rest)))
-    return Group(warnings(shown), *([plain(f"Also {codes}: see --all-warnings.")] if rest else []))
+    return Group(
+        bullets("Warnings", (f"{each.text} [{each.code}]" for each in shown)),
+        *([plain(f"Also {codes}: see --all-warnings.")] if rest else []),
+    )
 
 
 def _about(result: CandidateResult, clause: str) -> Text:
@@ -154,13 +164,17 @@ def _monthly_costs(results: Sequence[CandidateResult], currency: str) -> Iterato
 
 def _steps(results: Sequence[CandidateResult], comparison: Comparison) -> Iterator[RenderableType]:
     """Without the steps that add nothing for any candidate. A request can cost too little to show per thousand."""
-    costs = {result: result.unit_cost.value for result in results if result.steps and result.unit_cost}
+    costs = {
+        result: result.unit_cost.value
+        for result in results
+        if result.name in comparison.waterfalls and result.unit_cost
+    }
     is_tiny = not comparison.has_tokens and min(costs.values(), default=1) < 0.1
     scale, unit = (1000, "million useful requests") if is_tiny else (1, comparison.unit)
     rows: dict[CandidateResult, dict[StepKey, str]] = {}
     for result, cost in costs.items():
         decimals = len(figure(cost * scale).partition(".")[2])
-        amounts = {step.key: step.amount * scale for step in result.steps}
+        amounts = {key: amount * scale for key, amount in comparison.waterfalls[result.name].items()}
         cells = {key: f"{amount:+,.{decimals}f}" for key, amount in amounts.items() if round(amount, decimals)}
         rows[result] = {**cells, "peak": figure(amounts["peak"])}
     headers: dict[StepKey, str] = _STEP_HEADERS if comparison.has_tokens else {**_STEP_HEADERS, "lengths": "Flat\nout"}

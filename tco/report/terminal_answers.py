@@ -12,8 +12,11 @@ from tco.analyses.sensitivity.wording import flip_clause
 from tco.analyses.years_wording import years_assumptions
 from tco.comparison.results import Comparison
 from tco.finding import Finding
-from tco.report.findings import assumption_paragraphs, payback_clause, question
+from tco.report.assumptions import assumption_paragraphs
+from tco.report.findings import payback_clause, question
+from tco.report.sentences import sentence
 from tco.report.terminal_parts import NONE, bullets, figures_table, number, plain, section, warnings
+from tco.report.verdict import caveat_texts, verdict_text
 from tco.wording import amount, figure, listed, percent
 
 _CANDIDATES_ACROSS = 4
@@ -24,7 +27,7 @@ _NOTABLE_CHANGE = 0.0005
 def breakeven_report(answer: BreakEven) -> Group:
     comparison = answer.comparison
     title = f"{comparison.scenario.currency} per {comparison.unit} (replicas); * is the cheapest shown"
-    hours = [f"{result.name} {payback_clause(result)}." for result in comparison.candidates if result.paybacks]
+    hours = [f"{name} {payback_clause(each)}." for name, each in comparison.paybacks.items() if each]
     return Group(
         *_heading(comparison, answer.sentences),
         *([section(title, *_curve_tables(answer))] if answer.curves else []),
@@ -38,7 +41,7 @@ def sensitivity_report(answer: Sensitivity) -> Group:
     sentences = [sentence for tornado in answer.tornadoes for sentence in tornado.sentences]
     hint = "For each candidate's chance of being cheapest, give [ranges], or --range KEY=LOW:HIGH."
     return Group(
-        *_heading(comparison, sentences or [comparison.verdict, "With no winner, there is nothing to vary."]),
+        *_heading(comparison, sentences or [verdict_text(comparison), "With no winner, there is nothing to vary."]),
         *([plain(hint)] if answer.tornadoes and not answer.draws else []),
         *(part for tornado in answer.tornadoes for part in _tornado(tornado, comparison, answer.draws)),
         *_footing(comparison, answer.notices),
@@ -97,9 +100,14 @@ def _heading(comparison: Comparison, sentences: Sequence[str]) -> Iterator[Text]
 
 def _footing(comparison: Comparison, notices: Sequence[Finding]) -> Iterator[RenderableType]:
     yield bullets(
-        "Left out", (f"{each.name} {each.reason}." for each in comparison.ranked if _is_left_out(each.status))
+        "Left out",
+        (
+            f"{each.name} {sentence(each.reason)}."
+            for each in comparison.ranked
+            if each.reason and _is_left_out(each.status)
+        ),
     )
-    yield bullets("Caveats of the measurements", comparison.caveats)
+    yield bullets("Caveats of the measurements", caveat_texts(comparison))
     yield bullets("Assumptions", assumption_paragraphs(comparison))
     yield warnings(notices)
     if codes := list(dict.fromkeys(notice.code for notice in comparison.all_notices)):

@@ -50,6 +50,8 @@ class Candidate(Section):
     rent: Rent | None = None
     own: Own | None = None
     api: Api | None = None
+    price_source: str | None = None
+    """Where the price comes from, such as a quote and its date. It is shown wherever the price is."""
     power: Power | None = None
     software_per_month: NonNegative | None = None
     operations_per_month: NonNegative | None = None

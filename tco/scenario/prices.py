@@ -59,7 +59,8 @@ class Own(Section):
 
 class Api(Section):
     input_per_m: Money
-    output_per_m: Money
+    output_per_m: Money = 0.0
+    """Work without replies needs none."""
     cached_input_per_m: Money | None = None
     attainment: Target = 1.0
 

@@ -4,7 +4,7 @@ That rate tells what the SLO costs apart from what bursts cost.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 
 from tco.sim.capacity import alone, reaches_targets
 from tco.sim.service import Service, run_fixed
@@ -23,17 +23,10 @@ _REQUESTS_A_PLACE = 20
 _WITHIN = 0.02
 
 
-@dataclass(frozen=True, eq=False)
-class Sized:
-    sizing: Sizing
-    pooled_rps: float | None = None
-    """For each replica, under steady Poisson traffic. None for a hybrid, an API, a job and a sweep."""
-
-
-def sized(task: SizingTask) -> Sized:
+def sized(task: SizingTask) -> Sizing:
     sizing, pool = size(task), task.pools[0]
     if task.method not in ("sampled", "exact") or not (sizing.capacity_rps and sizing.options and pool.fit):
-        return Sized(sizing)
+        return sizing
     service, lengths = Equipment.of(pool, pool.fit.model, task).service, task.demand.lengths
     needed = math.ceil(sizing.needed_replicas or task.demand.busy_hour_rps / sizing.capacity_rps)
     replicas = min(needed, _MOST_REPLICAS, _MOST_PLACES // service.model.max_batch)
@@ -43,7 +36,7 @@ def sized(task: SizingTask) -> Sized:
         rate_rps = math.sqrt(low_rps * high_rps)
         passes = _passes(service, lengths, replicas, rate_rps * replicas)
         low_rps, high_rps = (rate_rps, high_rps) if passes else (low_rps, rate_rps)
-    return Sized(sizing, low_rps)
+    return replace(sizing, pooled_rps=low_rps)
 
 
 def _passes(service: Service, lengths: LengthMix, replicas: int, rate_rps: float) -> bool:

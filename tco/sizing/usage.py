@@ -148,6 +148,8 @@ class Sizing:
     """`options` at the two ends of what the fit and the sampling allow. Empty when no range was worked out."""
     capacity_rps: float | None = None
     """One replica within the SLO, under steady Poisson traffic of these lengths. Single pools only."""
+    pooled_rps: float | None = None
+    """The same for each replica of a fleet of this size. None for a hybrid, an API, a job and a sweep."""
     needed_replicas: float | None = None
     """The fleet before rounding up to whole replicas. Single pools only."""
     outage: Outage | None = None

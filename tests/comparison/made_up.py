@@ -46,5 +46,5 @@ def scenario(folder, *candidates, **tables):
     return scenario_from_dict(scenario_keys(*candidates, **tables), origin="scenario", folder=folder)
 
 
-def codes(result):
-    return {notice.code for notice in result.notices}
+def codes(comparison):
+    return {notice.code for notice in comparison.all_notices}

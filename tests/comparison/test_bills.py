@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 from tco.comparison.planner import Planner
+from tco.report.verdict import qualifier_texts
 from tests.comparison.made_up import OUTPUT_TOKENS, candidate, codes, scenario, table, write_tables
 
 REQUESTS_A_MONTH = 20 * 730 * 3600
@@ -74,7 +75,9 @@ def test_servers_already_owned_add_only_energy_above_idle_and_operations(compare
     )
     comparison = compare(sunk, site=SITE, method="stated")
     (result,) = comparison.candidates
-    assert any(f"fully loaded, it costs ${result.fully_loaded.total:,.0f}" in each for each in comparison.qualifiers)
+    assert any(
+        f"fully loaded, it costs ${result.fully_loaded.total:,.0f}" in each for each in qualifier_texts(comparison)
+    )
     assert result.bill.total == approx(2 * 0.3 * 730 * 1.5 * 0.10 + 100, rel=0.01)
     assert result.fully_loaded.total == approx(result.bill.total + 1800 + 0.4 * 730 * 1.5 * 0.10)
 
@@ -86,9 +89,9 @@ def test_too_few_spare_servers_fail_the_slo(compare):
 
 def test_device_power_is_labelled_an_estimate(compare, folder):
     (folder / "metered.csv").write_text(table("gpu", 20, 0.5, 32, power_w=300, power_scope="device"))
-    (result,) = compare(candidate("gpu", "metered", own={"price": 1}), site=SITE).candidates
-    assert result.energy.is_estimate
-    assert "power_not_wall" in codes(result)
+    comparison = compare(candidate("gpu", "metered", own={"price": 1}), site=SITE)
+    assert comparison.named("gpu").energy.is_estimate
+    assert "power_not_wall" in codes(comparison)
 
 
 def test_an_api_charges_for_late_requests_too_and_its_verdict_is_conditional(compare):
@@ -96,7 +99,7 @@ def test_an_api_charges_for_late_requests_too_and_its_verdict_is_conditional(com
     (result,) = comparison.candidates
     assert result.bill.total == approx(REQUESTS_A_MONTH * (200 * 0.1 + 50 * 0.4) / 1e6)
     assert result.unit_cost.value == approx(0.8 / 0.96)
-    assert any(sentence.startswith("Conditional") for sentence in comparison.qualifiers)
+    assert any(sentence.startswith("Conditional") for sentence in qualifier_texts(comparison))
 
 
 def test_a_hybrid_pays_both_pools_and_their_shares_add_up(compare):
@@ -109,8 +112,8 @@ def test_a_hybrid_pays_both_pools_and_their_shares_add_up(compare):
     (result,) = comparison.candidates
     short, long = result.pools
     assert result.bill.total == approx(730 * (0.1 * short.usage.replicas + 2 * long.usage.replicas))
-    assert (short.traffic_share, long.traffic_share) == approx((0.5, 0.5), abs=0.03)
-    assert short.cost_share + long.cost_share == approx(1)
+    assert (result.traffic_share(short), result.traffic_share(long)) == approx((0.5, 0.5), abs=0.03)
+    assert result.cost_share(short) + result.cost_share(long) == approx(1)
 
 
 def test_a_job_rents_only_the_hours_that_it_runs(folder):
@@ -123,8 +126,8 @@ def test_a_job_rents_only_the_hours_that_it_runs(folder):
 
 def test_the_steps_lead_from_cost_at_peak_exactly_to_the_real_cost(compare):
     rented = candidate("gpu", rent={"hourly": 2}, operations_per_month=500, fleet={"spare": 1})
-    (result,) = compare(rented).candidates
-    steps = {step.key: step.amount for step in result.steps}
+    comparison = compare(rented)
+    result, steps = comparison.named("gpu"), comparison.waterfalls["gpu"]
     assert steps["peak"] == approx(2 / (result.peak.point.output_tokens_per_s * 3600) * 1e6)
     assert (steps["bursts"], steps["quiet_hours"]) == approx((0, 0), abs=1e-9)
     assert steps["overheads"] == approx(500 / result.useful_output_tokens * 1e6)
@@ -134,8 +137,7 @@ def test_the_steps_lead_from_cost_at_peak_exactly_to_the_real_cost(compare):
 def test_bursts_change_their_own_step_and_not_the_slos(compare):
     def steps(cv):
         traffic = {"rate_rps": 10, "burstiness": {"cv": cv}}
-        (result,) = compare(candidate("cpu", "cpu", rent={"hourly": 1}), traffic=traffic).candidates
-        return {step.key: step.amount for step in result.steps}
+        return compare(candidate("cpu", "cpu", rent={"hourly": 1}), traffic=traffic).waterfalls["cpu"]
 
     steady, bursty = steps(1), steps(5)
     assert bursty["bursts"] > 0.2 * bursty["peak"]
@@ -150,14 +152,14 @@ def test_lenovos_break_even_hours_come_out_of_a_comparison(compare):
         candidate("other-hardware", "cpu", rent={"hourly": 1}),
         site={"electricity_per_kwh": 0.12},
     )
-    assert [(each.against, round(each.hours)) for each in comparison.named("owned").paybacks] == [("azure", 2721)]
+    assert [(each.against, round(each.hours)) for each in comparison.paybacks["owned"]] == [("azure", 2721)]
 
 
 def test_at_the_measured_lengths_utilisation_is_a_share_of_the_measured_peak(compare):
-    (result,) = compare(candidate("gpu", rent={"hourly": 2}, fleet={"replicas": 2}), method="stated").candidates
+    comparison = compare(candidate("gpu", rent={"hourly": 2}, fleet={"replicas": 2}), method="stated")
+    (result,) = comparison.candidates
     assert result.utilisation == approx(20 * OUTPUT_TOKENS / (2 * result.peak.point.output_tokens_per_s), rel=0.03)
-    assert result.steps[1].key == "lengths"
-    assert result.steps[1].amount == approx(0, abs=0.03 * result.peak.per_m_tokens)
+    assert comparison.waterfalls["gpu"]["lengths"] == approx(0, abs=0.03 * result.peak.per_m_tokens)
 
 
 def test_a_max_batch_below_the_measured_one_caps_the_replica_and_leaves_its_fit_alone(compare):

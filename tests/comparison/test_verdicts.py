@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from tco.comparison.appraisal import whole_requests
 from tco.comparison.planner import Planner
+from tco.comparison.requests import whole_requests
 from tco.errors import InputError
+from tco.report.sentences import sentence
+from tco.report.verdict import qualifier_texts, verdict_text, why_lost_texts
 from tco.scenario.changes import with_changes
 from tco.sizing.usage import Served
 from tests.comparison.made_up import candidate, codes, scenario, write_tables
@@ -44,8 +46,8 @@ def test_a_server_that_is_too_slow_alone_has_no_fleet_and_no_cost(compare):
     comparison = compare(GPU, CPU, slo={"tpot_ms": 50})
     cpu = comparison.named("cpu")
     assert (cpu.status, cpu.replicas, cpu.unit_cost) == ("fails_slo", None, None)
-    assert "at any size" in cpu.why_lost
-    assert "only candidate" in comparison.verdict
+    assert "at any size" in why_lost_texts(comparison)["cpu"]
+    assert "only candidate" in verdict_text(comparison)
 
 
 def test_no_price_is_invented(compare):
@@ -53,7 +55,8 @@ def test_no_price_is_invented(compare):
     (result,) = comparison.candidates
     assert (result.status, result.bill, comparison.recommended) == ("unpriced", None, None)
     assert result.replicas == 2
-    assert "--price gpu=" in result.reason
+    assert "--price gpu=" in sentence(result.reason)
+    assert "--" not in sentence(result.reason, "app") + verdict_text(comparison, place="app")
 
 
 def test_quality_comes_before_the_slo_and_the_slo_before_the_price(compare):
@@ -95,8 +98,8 @@ def test_a_baseline_needs_a_score(compare):
 @pytest.mark.parametrize(("minimum", "is_warned"), [(0.75, True), (0.70, False)])
 def test_a_score_within_its_standard_error_of_the_gate_is_flagged(compare, folder, minimum, is_warned):
     (folder / "eval.json").write_text(json.dumps(EVALUATION))
-    (result,) = compare(GPU | {"quality": {"file": "eval.json"}}, quality={"minimum": minimum}).candidates
-    assert result.status == "ok"
+    result = compare(GPU | {"quality": {"file": "eval.json"}}, quality={"minimum": minimum})
+    assert statuses(result) == ["ok"]
     assert ("quality_within_error" in codes(result)) == is_warned
 
 
@@ -104,7 +107,7 @@ def test_a_score_named_in_a_sidecar_keeps_its_standard_error(tmp_path):
     write_tables(tmp_path)
     (tmp_path / "eval.json").write_text(json.dumps(EVALUATION))
     (tmp_path / "tco.toml").write_text('quality = { file = "eval.json" }')
-    (result,) = Planner().compare(scenario(tmp_path, GPU, quality={"minimum": 0.75}), "quick").candidates
+    result = Planner().compare(scenario(tmp_path, GPU, quality={"minimum": 0.75}), "quick")
     assert "quality_within_error" in codes(result)
 
 
@@ -113,7 +116,7 @@ def test_every_pool_of_a_hybrid_must_pass_the_gate(compare):
     both = {"name": "both", "hybrid": {"primary": "gpu", "overflow": "api"}}
     result = compare(GPU | {"quality": 0.9}, api, both, quality={"minimum": 0.75}).named("both")
     assert result.status == "fails_quality"
-    assert "api" in result.reason
+    assert "api" in sentence(result.reason)
 
 
 def test_different_models_are_ranked_together_only_under_a_gate(compare):
@@ -127,7 +130,7 @@ def test_different_models_are_ranked_together_only_under_a_gate(compare):
 def test_overlapping_ranges_are_too_close_to_call_and_still_name_the_cheapest(compare):
     close = compare(CPU | {"name": "dearer", "rent": {"hourly": 1.01}}, CPU)
     assert (close.recommended, close.too_close_to_call) == ("cpu", True)
-    assert "too close to call" in close.verdict
+    assert "too close to call" in verdict_text(close)
     assert not compare(CPU | {"name": "dearer", "rent": {"hourly": 10}}, CPU).too_close_to_call
 
 
@@ -139,15 +142,13 @@ def test_a_cautious_plan_is_larger_and_within_the_range(compare):
 def test_a_simulation_that_was_asked_to_be_cautious_says_that_it_is_not(folder):
     for cautious in (False, True):
         stated = scenario(folder, CPU | {"fleet": {"replicas": 1}}, traffic={"rate_rps": 0.1}, cautious=cautious)
-        assert ("not cautious" in " ".join(Planner().compare(stated, "stated").qualifiers)) == cautious
+        assert ("not cautious" in " ".join(qualifier_texts(Planner().compare(stated, "stated")))) == cautious
 
 
 def test_a_given_fleet_that_only_just_passes_is_flagged(compare):
     (sized,) = compare(CPU, traffic=BUSY, cautious=False).candidates
-    (tight,), (roomy,) = (
-        compare(CPU | {"fleet": {"replicas": n * sized.replicas}}, traffic=BUSY).candidates for n in (1, 2)
-    )
-    assert (tight.status, "fleet_may_fail" in codes(tight), "fleet_may_fail" in codes(roomy)) == ("ok", True, False)
+    tight, roomy = (compare(CPU | {"fleet": {"replicas": n * sized.replicas}}, traffic=BUSY) for n in (1, 2))
+    assert (*statuses(tight), "fleet_may_fail" in codes(tight), "fleet_may_fail" in codes(roomy)) == ("ok", True, False)
 
 
 def test_candidates_that_differ_only_in_price_are_simulated_once(folder):
@@ -160,7 +161,7 @@ def test_candidates_that_differ_only_in_price_are_simulated_once(folder):
 
 def test_leaving_out_different_costs_makes_the_verdict_provisional(compare):
     def is_provisional(comparison):
-        return any(sentence.startswith("Provisional") for sentence in comparison.qualifiers)
+        return comparison.is_provisional and not comparison.is_settled
 
     assert is_provisional(compare(GPU, CPU | {"operations_per_month": 100}))
     assert not is_provisional(compare(GPU | {"operations_per_month": 0}, CPU | {"operations_per_month": 100}))
@@ -178,7 +179,8 @@ def test_the_runner_up_wins_just_below_its_tipping_price_with_no_new_simulation(
     stages = []
     planner = Planner(progress=lambda stage, done, total: stages.append(stage))
     question = scenario(folder, GPU, runner_up)
-    tipping = planner.compare(question).rankings[0].tipping
+    (found,) = planner.compare(question).tippings.values()
+    ((tipping,),) = found.ways
     assert "Simulating" in stages
     stages.clear()
     changed = [with_changes(question, {f"candidate.cpu.{tipping.key}": tipping.wins_below * by}) for by in (0.99, 1.01)]
@@ -198,7 +200,7 @@ def test_work_without_tokens_is_ranked_per_thousand_requests(compare, folder):
     (result,) = comparison.candidates
     assert (result.replicas, result.cost_per_m_useful_tokens) == (1, None)
     assert result.unit_cost.value == approx(3.6 / (20 * 3600) * 1000, rel=0.001)
-    assert "thousand useful requests" in comparison.verdict
+    assert "thousand useful requests" in verdict_text(comparison)
 
 
 def test_a_confined_planner_reads_nothing_outside_its_folder(folder, tmp_path):

@@ -3,10 +3,10 @@
 import pytest
 from pytest import approx
 
-from tco.comparison.pricing import Tariff, peak_cost
 from tco.cost.energy import PowerDraw
 from tco.cost.lines import Bill
 from tco.cost.ownership import break_even_hours, ownership_lines
+from tco.cost.pricing import peak_cost
 from tco.curves.model import Curve, Point
 from tco.scenario.candidate import Candidate
 from tco.scenario.prices import Own, Rent, Site
@@ -17,7 +17,7 @@ def at_peak(tokens_per_s, power=None, site=None, **prices):
         load_pattern="closed", concurrency=1, input_tokens=1000, output_tokens=100, output_tokens_per_s=tokens_per_s
     )
     candidate = Candidate(name="server", measurements=["curve.csv"], **prices)
-    return peak_cost(Tariff(candidate, power, site or Site()), Curve(name="server", format="table", points=(point,)))
+    return peak_cost(candidate, Curve(name="server", format="table", points=(point,)), site or Site(), power)
 
 
 @pytest.mark.parametrize(

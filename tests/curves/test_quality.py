@@ -6,9 +6,10 @@ import random
 import pytest
 from pytest import approx
 
-from tco.comparison.gate import Bar, score_notices
+from tco.comparison.gate import Bar, score_warnings
 from tco.curves.quality import read_score
 from tco.errors import InputError
+from tco.report.sentences import sentence
 from tco.scenario.candidate import ScoreFile
 
 NEW = {
@@ -61,10 +62,10 @@ def test_between_tasks_the_user_chooses(tmp_path):
 def test_the_first_of_a_tasks_variants_is_used_with_a_warning(tmp_path):
     bar = Bar(value=0.5, lower_is_better=False)
     found = score(tmp_path, NEW, "gsm8k")
-    (notice,) = score_notices(bar, "a", found)
+    (notice,) = score_warnings(bar, "a", found)
     assert (found.value, notice.code) == (0.75, "quality_score_assumed")
-    assert 'filter = "flexible-extract"' in notice.message
-    assert not score_notices(bar, "a", score(tmp_path, NEW, "gsm8k strict-match"))
+    assert 'filter = "flexible-extract"' in sentence(notice)
+    assert not list(score_warnings(bar, "a", score(tmp_path, NEW, "gsm8k strict-match")))
 
 
 def test_a_gate_that_names_no_score_is_refused(tmp_path):

@@ -12,10 +12,14 @@ from tco.comparison.planner import Planner
 from tco.errors import InputError
 from tco.report.diagnosis import diagnosis_entry
 from tco.report.sentences import sentence
-from tests.comparison.made_up import candidate, codes, scenario, table
+from tests.comparison.made_up import candidate, scenario, table
 
 SEVEN_B = {"model": "made-up-7B", "precision": "fp16"}
 RENT = {"rent": {"hourly": 2}}
+
+
+def codes(diagnosis):
+    return {notice.code for notice in diagnosis.notices}
 
 
 @pytest.fixture

@@ -6,7 +6,9 @@ from tco.analyses.breakeven import break_even
 from tco.analyses.diagnosis import diagnose
 from tco.analyses.sensitivity import sensitivity
 from tco.analyses.years import plan_years
+from tco.report.assumptions import assumption_text
 from tco.report.html import html_report
+from tco.report.verdict import qualifier_texts, verdict_text
 from tests.comparison.made_up import candidate, table
 from tests.report import awkward
 
@@ -67,7 +69,11 @@ def test_names_stay_text_in_the_page_and_in_its_charts(page):
 
 def test_it_has_the_verdict_the_reasons_and_every_chart(page):
     comparison, text = awkward.comparison(), page.locator("body").text_content()
-    sentences = [comparison.verdict, *comparison.qualifiers, *(each.text for each in comparison.assumptions)]
+    sentences = [
+        verdict_text(comparison),
+        *qualifier_texts(comparison),
+        *(assumption_text(each) for each in comparison.assumptions),
+    ]
     sentences += [each.why_lost for each in comparison.ranked[1:]] + [each.message for each in comparison.all_notices]
     assert [each for each in sentences if each not in text] == []
     assert set(titles(page)) >= {

@@ -10,6 +10,7 @@ from pytest import approx
 from tco.report.csv_table import csv_report
 from tco.report.document import comparison_document
 from tco.report.markdown import markdown_report
+from tco.report.verdict import qualifier_texts, verdict_text
 from tests.comparison.made_up import candidate
 from tests.report import awkward
 from tests.report.awkward import FORMULA, MARKUP, MENTION, SCRIPT
@@ -63,7 +64,7 @@ def test_markdown_renders_every_name_as_it_was_typed():
     comparison = awkward.comparison()
     runs = parsed(markdown_report(comparison))
     texts = list(map(words, runs))
-    assert texts[:2] == [awkward.TITLE.replace("\n", " ").replace("\x1b", "\\x1b"), comparison.verdict]
+    assert texts[:2] == [awkward.TITLE.replace("\n", " ").replace("\x1b", "\\x1b"), verdict_text(comparison)]
     assert {FORMULA, f"{MENTION} (no price)", f"{SCRIPT} (fails the SLO)", f"{MARKUP} (fails quality)"} <= set(texts)
     assert {token.type for run in runs for token in run} <= {"text", "strong_open", "strong_close", "code_inline"}
 
@@ -79,5 +80,5 @@ def test_markdown_mentions_nobody_and_links_nowhere():
 def test_a_name_that_opens_a_markdown_sentence_stays_text(name):
     comparison = awkward.compared(candidate("gpu", rent={"hourly": 1}), candidate(name, rent={"hourly": 2}))
     texts = list(map(words, parsed(markdown_report(comparison))))
-    assert comparison.qualifiers[0].startswith(name)
-    assert {name, *comparison.qualifiers} <= set(texts)
+    assert qualifier_texts(comparison)[0].startswith(name)
+    assert {name, *qualifier_texts(comparison)} <= set(texts)

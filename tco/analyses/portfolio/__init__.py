@@ -37,7 +37,7 @@ def compare_models(
                 "converted: give every price in one currency."
             )
         with naming(source):
-            gate.bar_of(scenario.quality, resolve(scenario, planner.sources).subjects)
+            gate.bar_of(resolve(scenario, planner.sources))
     names = [each.name if "name" in each.model_fields_set else source.stem for source, each in scenarios]
     comparisons = planner.compare_many([scenario for _, scenario in scenarios], method)
     return tuple(

@@ -54,7 +54,14 @@ def caveats(layouts: Sequence[Layout]) -> list[Finding]:
 
 def inherited(models: Sequence[Model], layout: Layout | None) -> list[Finding]:
     """The warnings of each model's scenario and comparison, and of the candidate that it is placed on."""
-    chosen = {each.option.model: each.option.result.notices for each in layout.placements} if layout else {}
+    chosen = (
+        {
+            each.option.model: each.option.model.comparison.warnings_of[each.option.result.name]
+            for each in layout.placements
+        }
+        if layout
+        else {}
+    )
     return named_notices(
         {model.name: [*_of_scenario(model), *model.comparison.notices, *chosen.get(model, ())] for model in models}
     )

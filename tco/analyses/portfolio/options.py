@@ -37,7 +37,7 @@ def _option(model: Model, result: CandidateResult) -> Option:
         model=model,
         result=result,
         own_monthly=result.bill.total,
-        own_kw=sum(pool.cost.energy.peak_kw for pool in pools if pool.cost and pool.cost.energy),
+        own_kw=sum(pool.energy.peak_kw for pool in pools if pool.energy),
         own_purchase=sum(_price(pool) * _machines(pool) for pool in pools),
         own_devices=tuple(_held(model, pools)),
     )
@@ -73,9 +73,9 @@ def _specification(model: Model, pool: PoolResult) -> Specification:
 
 def _machine(model: Model, pool: PoolResult, spec: Specification) -> Machine:
     own, site, slots = pool.candidate.own, model.comparison.scenario.site, _slots(pool)
-    assert pool.cost and pool.cost.bill
+    assert pool.bill
     idle_kw = slots * pool.power.idle_w * site.pue / 1000 if pool.power and not (own and own.sunk) else 0.0
-    monthly = (pool.cost.bill.category("hardware") + pool.cost.bill.category("rental")) / _machines(pool)
+    monthly = (pool.bill.category("hardware") + pool.bill.category("rental")) / _machines(pool)
     if own:
         monthly += idle_kw * HOURS_PER_MONTH * (site.electricity_per_kwh or 0.0)
     return Machine(
@@ -113,7 +113,7 @@ def _deployed(pool: PoolResult) -> int:
 
 
 def _machines(pool: PoolResult) -> int:
-    return pool.cost.servers if pool.cost and pool.cost.servers is not None else _deployed(pool)
+    return pool.servers if pool.servers is not None else _deployed(pool)
 
 
 def _price(pool: PoolResult) -> float:

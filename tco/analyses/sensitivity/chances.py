@@ -7,7 +7,7 @@ import numpy as np
 
 from tco.analyses.sensitivity.inputs import Varied
 from tco.analyses.sensitivity.prices import Price, Repricer
-from tco.analyses.sweep.footprint import Footprint, tariffs_of, unit_cost
+from tco.analyses.sweep.footprint import Footprint, unit_cost
 from tco.analyses.sweep.sweeper import Sweeper, cheapest
 from tco.comparison.results import CandidateResult, Comparison
 
@@ -37,7 +37,7 @@ def chances(
                 continue
             alone = [sweeper.responses[result.name].footprint(value) for sweeper, value in moved]
             footprint = _together(today[result.name], alone)
-            fleet = footprint.priced(result.name, tariffs_of(result, scenario), scenario) if footprint else None
+            fleet = footprint.priced(result.repriced(scenario)) if footprint else None
             costs[result.name] = unit_cost(fleet, comparison.has_tokens)
         wins[cheapest(costs)] += 1
     return {name: wins[name] / DRAWS for name in (*today, None)}

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tco.analyses.sweep.footprint import tariffs_of, unit_cost, without_timeline
-from tco.comparison.costing import cheapest_fleet
+from tco.analyses.sweep.footprint import unit_cost, without_timeline
 from tco.comparison.results import CandidateResult, Comparison
 from tco.scenario.changes import value_at
 from tco.scenario.model import Scenario
@@ -98,7 +97,7 @@ class Repricer:
         """Per useful unit. An overflow hybrid picks its cheapest split again."""
         if result.status != "ok":
             return math.inf
-        fleet = cheapest_fleet(scenario.named(result.name), tariffs_of(result, scenario), self._options[result.name])
+        fleet = result.repriced(scenario)
         return unit_cost(fleet, self._has_tokens)
 
 

@@ -7,11 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tco.arrays import Floats
-from tco.comparison.costing import PricedFleet
-from tco.comparison.pricing import Tariff, price_pool
 from tco.comparison.results import CandidateResult
 from tco.scenario.fleet import MAX_REPLICAS, Fleet
-from tco.scenario.model import Scenario
 from tco.scenario.traffic import Job
 from tco.sizing.usage import PoolUsage, SimResult
 from tco.units import HOURS_PER_MONTH, SECONDS_PER_MONTH
@@ -68,7 +65,7 @@ class Footprint:
         amounts[:, [NEEDED, REPLICA_HOURS]] *= factor
         return self.with_amounts(amounts)
 
-    def priced(self, name: str, tariffs: Sequence[Tariff], scenario: Scenario) -> PricedFleet:
+    def priced(self, result: CandidateResult) -> CandidateResult:
         usage = self.simulated
         if self.is_interpolated:
             on_time, tokens = self.amounts[0, [ON_TIME, ON_TIME_TOKENS]].tolist()
@@ -76,7 +73,7 @@ class Footprint:
             usage = SimResult(
                 served=served, pools=tuple(map(self._pool, usage.pools, self.fleets, self.amounts.tolist()))
             )
-        return PricedFleet(scenario.named(name), usage, tuple(map(price_pool, tariffs, usage.pools)))
+        return result.using(usage)
 
     def _pool(self, like: PoolUsage, fleet: Fleet, amounts: list[float]) -> PoolUsage:
         needed, replica_hours, busy_hours, requests, input_tokens, output_tokens, *_ = amounts
@@ -102,15 +99,9 @@ class Footprint:
         return replace(pool, replicas=replicas, hours_at_size=sizes, hours_at_batch=batches)
 
 
-def tariffs_of(result: CandidateResult, scenario: Scenario) -> list[Tariff]:
-    """The result's pools at this scenario's prices."""
-    share = scenario.traffic.cached_prompt_share
-    return [Tariff(scenario.named(pool.name), pool.power, scenario.site, share) for pool in result.pools]
-
-
-def unit_cost(fleet: PricedFleet | None, has_tokens: bool) -> float:
+def unit_cost(fleet: CandidateResult | None, has_tokens: bool) -> float:
     """Infinite for a candidate that cannot win."""
-    cost = (fleet.per_m_tokens if has_tokens else fleet.per_1k_requests) if fleet else None
+    cost = fleet.unit_cost.value if fleet and fleet.unit_cost else None
     return math.inf if cost is None else cost
 
 

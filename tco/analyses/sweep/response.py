@@ -7,8 +7,7 @@ from itertools import pairwise
 
 from tco.analyses.sweep.axis import Axis
 from tco.analyses.sweep.budget import work_of
-from tco.analyses.sweep.footprint import NEEDED, REPLICA_HOURS, Footprint, tariffs_of, unit_cost
-from tco.comparison.costing import PricedFleet
+from tco.analyses.sweep.footprint import NEEDED, REPLICA_HOURS, Footprint, unit_cost
 from tco.comparison.results import CandidateResult, Comparison
 
 _SAME_PLACE = 1.1
@@ -38,7 +37,6 @@ class Response:
         self.result, self.name, self.axis = result, result.name, axis
         self.runs: list[Run] = []
         self._comparison = comparison
-        self._tariffs = tariffs_of(result, comparison.scenario)
         self._rough_error = 1.0
         self._costs: dict[tuple[float, Run, Run], float] = {}
         if axis.now is not None:
@@ -143,11 +141,11 @@ class Response:
         footprint = self.footprint(at)
         return footprint.needed if footprint else math.inf
 
-    def fleet(self, at: float) -> PricedFleet | None:
+    def fleet(self, at: float) -> CandidateResult | None:
         return self.priced(self.footprint(at))
 
-    def priced(self, footprint: Footprint | None) -> PricedFleet | None:
-        return footprint.priced(self.name, self._tariffs, self._comparison.scenario) if footprint else None
+    def priced(self, footprint: Footprint | None) -> CandidateResult | None:
+        return footprint.priced(self.result) if footprint else None
 
     def cost(self, at: float) -> float:
         """Per useful unit, and infinite where it does not pass."""

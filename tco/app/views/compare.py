@@ -9,6 +9,8 @@ from tco.app.visit import Visit
 from tco.comparison.results import Comparison, Ranking
 from tco.cost.lines import CATEGORIES
 from tco.report import charts, findings, ranking_table
+from tco.report.assumptions import assumption_paragraphs
+from tco.report.verdict import caveat_texts, why_lost_texts
 from tco.wording import counted, figure
 
 
@@ -26,7 +28,7 @@ def show(visit: Visit) -> None:
     names = ["Why the others lost", "The bill", "From peak to real cost", "Audit", "Assumptions", "Pin"]
     why, bill, steps, warnings, assumed, pin = st.tabs(names, key="compare tab", on_change="rerun")
     with why:
-        lost = [(each.name, f"{each.why_lost.rstrip('.')}.") for each in comparison.ranked if each.why_lost]
+        lost = [(name, f"{why}.") for name, why in why_lost_texts(comparison, "app").items()]
         parts.bullets(lost)
         if not lost:
             parts.note("There is no other candidate to rank.")
@@ -37,10 +39,10 @@ def show(visit: Visit) -> None:
         with steps:
             _steps(comparison)
     with warnings:
-        parts.bullets(comparison.caveats, "Caveats of the measurements")
+        parts.bullets(caveat_texts(comparison), "Caveats of the measurements")
         parts.warnings(comparison.all_notices)
     with assumed:
-        parts.bullets(findings.assumption_paragraphs(comparison))
+        parts.bullets(assumption_paragraphs(comparison))
     with pin:
         pinning.show(visit, comparison)
 
@@ -86,7 +88,9 @@ def _bill(comparison: Comparison) -> None:
 
 
 def _steps(comparison: Comparison) -> None:
-    if not (names := [each.name for each in comparison.ranked if each.steps and each.unit_cost]):
+    if not (
+        names := [each.name for each in comparison.ranked if each.name in comparison.waterfalls and each.unit_cost]
+    ):
         parts.note("These steps need a priced fleet of one kind of replica.")
         return
     with st.columns(3)[0]:

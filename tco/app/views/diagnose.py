@@ -39,7 +39,7 @@ def show(visit: Visit) -> None:
         diagnosis = found[fields.pick("Candidate", list(found), "diagnosis")]
     parts.answer(verdict(diagnosis), [first_remedy(diagnosis)], is_settled=diagnosis.bound is not None)
     roofline = charts.roofline_chart(diagnosis)
-    if diagnosis.name in visit.study.subjects:
+    if diagnosis.name in visit.study.curve_of:
         with st.expander("Facts about the model and the device"):
             fields.row(_FACTS, "facts", f"candidate.{diagnosis.name}.")
     if roofline is None:

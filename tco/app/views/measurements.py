@@ -37,23 +37,23 @@ def show(visit: Visit) -> None:
         many=True,
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = fields.pick("Candidate", list(visit.study.subjects), "candidate")
+        name = fields.pick("Candidate", [each.name for each in visit.scenario.candidates], "candidate")
         roster.buttons(visit, name)
     session.outcome("roster")
-    subject = visit.study.subjects[name]
+    measured = visit.study.curve_of.get(name)
     curve, about, price, fleet = st.tabs(
         ["Curve", "Name and score", "Price and ownership", "Fleet policy"], key="measurements tab", on_change="rerun"
     )
     with about:
-        roster.identity(visit, subject)
+        roster.identity(visit, name)
     with price:
         prices.all_prices(visit.scenario.named(name), "candidate")
     with fleet:
-        roster.fleet(subject.candidate)
+        roster.fleet(visit.study.scenario.named(name))
     if curve.open:
         with curve:
-            if subject.curve:
-                _curve(visit, subject.curve)
+            if measured:
+                _curve(visit, measured)
             else:
                 parts.note("An API or a hybrid has no measurements of its own.")
             parts.warnings(visit.study.notices, "About the files")

@@ -5,6 +5,7 @@ import streamlit as st
 from tco.app import fields, parts, session
 from tco.comparison.results import CandidateResult, Comparison
 from tco.report import charts, findings
+from tco.report.sentences import sentence
 from tco.wording import percent
 
 _TOGETHER = "All together"
@@ -28,7 +29,7 @@ def show() -> None:
     parts.chart(missed)
     if not week:
         parts.note("There is no week to draw for a job, a hosted API, or a candidate that no fleet lets pass.")
-    clauses = {each.name: findings.fleet_findings(each, comparison.scenario.currency) for each in results}
+    clauses = {each.name: findings.fleet_findings(comparison, each) for each in results}
     parts.bullets((name, "; ".join(found) + ".") for name, found in clauses.items() if found)
 
 
@@ -42,7 +43,7 @@ def _outcomes(comparison: Comparison, results: list[CandidateResult]) -> None:
     if rows:
         headers = ["Requests a month", "Offered", "Useful", "Late or poor", "Rejected", "Timed out", "Lost"]
         parts.table(headers, rows, charts.colours(comparison))
-    parts.bullets((each.name, f"{each.reason.rstrip('.')}.") for each in results if each.reason)
+    parts.bullets((each.name, f"{sentence(each.reason, 'app').rstrip('.')}.") for each in results if each.reason)
 
 
 if __name__ == "__main__":

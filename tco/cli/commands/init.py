@@ -39,7 +39,7 @@ def command(
         write_atomically(output, text.encode(errors="replace"))
     warn(reading.notices)
     if as_json:
-        names, path = list(study.subjects), None if is_printed else str(output)
+        names, path = [each.name for each in study.scenario.candidates], None if is_printed else str(output)
         print_json({"schema": 1, "path": path, "candidates": names, "scenario": text})
     elif is_printed:
         typer.echo(text, nl=False)

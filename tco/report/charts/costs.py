@@ -26,6 +26,7 @@ from tco.report.charts.style import (
     tooltips,
 )
 from tco.report.ranking_table import STATUS_WORDS, category_titles, cost_at_peak, cost_range
+from tco.report.verdict import step_label
 from tco.text import printable
 from tco.wording import figure, money
 
@@ -102,17 +103,18 @@ def breakdown_chart(comparison: Comparison, ranking: Ranking | None = None) -> C
 
 def steps_chart(comparison: Comparison, result: CandidateResult) -> Chart | None:
     """A hollow bar is a saving, and a step that rounds to zero is left out. None for an API or a hybrid."""
-    if not (result.steps and result.unit_cost):
+    steps = comparison.waterfalls.get(result.name)
+    if not (steps and result.unit_cost):
         return None
     currency, real = comparison.scenario.currency, result.unit_cost.value
     decimals = len(figure(real).partition(".")[2])
     rows: list[Row] = []
-    for step, end in zip(result.steps, accumulate(step.amount for step in result.steps), strict=True):
-        if step.key == "peak":
-            rows.append({"row": step.label, "x": 0, "end": end, "label": money(end, currency)})
-        elif shown := round(step.amount, decimals):
+    for (key, amount), end in zip(steps.items(), accumulate(steps.values()), strict=True):
+        if key == "peak":
+            rows.append({"row": step_label(key, comparison), "x": 0, "end": end, "label": money(end, currency)})
+        elif shown := round(amount, decimals):
             label = ("+" if shown > 0 else "") + money(shown, currency)
-            rows.append({"row": step.label, "x": end - step.amount, "end": end, "label": label})
+            rows.append({"row": step_label(key, comparison), "x": end - amount, "end": end, "label": label})
     rows.append({"row": "Real cost", "x": 0, "end": real, "label": money(real, currency)})
     rows = [row | {"right": max(row["x"], row["end"])} for row in rows]
     labels = [row["row"] for row in rows]

@@ -13,7 +13,8 @@ from tco.analyses.diagnosis.results import Diagnosis
 from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.cost.lines import CATEGORIES
 from tco.errors import InputError
-from tco.report import charts, diagnosis, findings, ranking_table
+from tco.report import charts, diagnosis, findings, ranking_table, verdict
+from tco.report.assumptions import assumption_paragraphs
 from tco.report.html.drawing import DrawingError, drawn
 from tco.report.sentences import sentence
 from tco.text import printable
@@ -73,6 +74,8 @@ def html_report(
         version=__version__,
         charts=charts,
         findings=findings,
+        verdict=verdict,
+        assumptions=list(assumption_paragraphs(comparison)),
         diagnosed=diagnosis,
         table=ranking_table,
     )

@@ -2,15 +2,19 @@
 
 Each module here holds the wording of one area. A function is named after a finding's code, and takes the finding's
 values as its arguments. It is marked `@warning` when docs/warnings.md lists it, and otherwise `@words`.
+One that has a `place` parameter is told the `Place` too.
 """
 
 import importlib
+import inspect
 import pkgutil
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from tco.finding import Finding, Notice
 
+Place = Literal["terminal", "app", "sheet"]
+"""Where the reader is, which decides how to mend a thing: with a flag or a key, in a box, or in a cell."""
 Wording = TypeVar("Wording", bound=Callable[..., str])
 WORDINGS: dict[str, Callable[..., str]] = {}
 WARNINGS: set[str] = set()
@@ -27,8 +31,13 @@ def warning(wording: Wording) -> Wording:
     return words(wording)
 
 
-def sentence(finding: Finding) -> str:
-    text = finding.values["message"] if isinstance(finding, Notice) else WORDINGS[finding.code](**finding.values)
+def sentence(finding: Finding, place: Place = "terminal") -> str:
+    wording = WORDINGS.get(finding.code)
+    if isinstance(finding, Notice) or wording is None:
+        text = str(finding.values["message"])
+    else:
+        takes_place = "place" in inspect.signature(wording).parameters
+        text = wording(**({"place": place} if takes_place else {}) | finding.values)
     names = f"{', '.join(finding.names)}: " if finding.names else ""
     pool = f"pool {finding.pool}: " if finding.pool else ""
     return names + (pool + text).removeprefix(names)

@@ -2,7 +2,7 @@
 
 from tco.analyses.diagnosis.results import Phase
 from tco.finding import Finding
-from tco.report.sentences import sentence, warning, words
+from tco.report.sentences import Place, sentence, warning, words
 from tco.wording import counted, figure, listed, money, percent
 
 PHASE_NAMES: dict[Phase, str] = {"prefill": "Prefill", "decode": "Decode", "loaded": "A step at full load"}
@@ -99,8 +99,8 @@ def remedy_not_gated() -> str:
 
 
 @words
-def remedy_has_no_cost(reason: str | None) -> str:
-    return (reason or "has no cost").rstrip(".")
+def remedy_has_no_cost(reason: Finding | None, place: Place) -> str:
+    return (sentence(reason, place) if reason else "has no cost").rstrip(".")
 
 
 @words

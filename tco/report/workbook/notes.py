@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterable
 
 from tco.analyses.years_wording import years_assumptions
+from tco.report.assumptions import assumption_key, assumption_text
 from tco.report.findings import fleet_findings
 from tco.report.sentences import sentence
+from tco.report.verdict import verdict_text, why_lost_texts
 from tco.report.workbook import styles
 from tco.report.workbook.book import Book, Column
 from tco.report.workbook.contents import Contents
@@ -33,12 +35,13 @@ def write_notes(book: Book, contents: Contents) -> None:
                 sheet.add(row)
 
     scenario, years = comparison.scenario, contents.plan.years
-    run: list[tuple[str, str | int]] = [("Verdict as run", comparison.verdict)]
+    why_lost = why_lost_texts(comparison, "sheet")
+    run: list[tuple[str, str | int]] = [("Verdict as run", verdict_text(comparison, years, "sheet"))]
     run += [("Command", contents.command)] if contents.command else []
     run += [("Version", f"tco {__version__}"), ("Seed", str(scenario.seed)), ("Replications", scenario.replications)]
     section("The run", [*run, ("Method", comparison.method)])
     notices = (*comparison.all_notices, *(years.notices if years else ()))
-    section("Warnings", ((notice.code, sentence(notice)) for notice in notices))
+    section("Warnings", ((notice.code, sentence(notice, "sheet")) for notice in notices))
     section(
         "Input files, with their SHA-256",
         ((file.path.name, f"{os.path.normpath(file.path)}\n{file.sha256}") for file in comparison.inputs),
@@ -48,11 +51,11 @@ def write_notes(book: Book, contents: Contents) -> None:
         (
             (result.name, f"It {clause.rstrip('.')}.")
             for result in comparison.ranked
-            for clause in (*filter(None, [result.why_lost]), *fleet_findings(result, scenario.currency))
+            for clause in (*filter(None, [why_lost.get(result.name)]), *fleet_findings(comparison, result))
         ),
     )
     defaults = [
-        (each.key, each.text + (f" ({', '.join(each.candidates)})" if each.candidates else ""))
+        (assumption_key(each), assumption_text(each) + (f" ({', '.join(each.candidates)})" if each.candidates else ""))
         for each in comparison.assumptions
     ]
     section("Defaults that bear on the result", [*defaults, ("finance", years_assumptions(contents.finance))])

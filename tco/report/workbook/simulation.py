@@ -3,13 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from tco.analyses.sweep.footprint import tariffs_of
-from tco.comparison.appraisal import utilisation
-from tco.comparison.costing import PricedFleet, cheapest_fleet
-from tco.comparison.pricing import Tariff, price_pool
-from tco.comparison.results import CandidateResult, Comparison
+from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.cost.rental import hours_above
 from tco.report.ranking_table import STATUS_WORDS, shown_latencies
+from tco.report.sentences import sentence
 from tco.report.workbook import styles
 from tco.report.workbook.bills import LINES, QUANTITIES, items_of
 from tco.report.workbook.book import Book, Cell, Column, span
@@ -118,27 +115,26 @@ def write_simulation(book: Book, contents: Contents, inputs: Inputs) -> Simulati
 
 def _fleets(volume: Volume, result: CandidateResult) -> Iterator[Fleet]:
     """Those that a change of price could make the cheapest."""
-    sizing, tariffs = result.sizing, tariffs_of(result, volume.comparison.scenario)
+    sizing = result.sizing
     if result.usage is None:
         yield Fleet(volume=volume, result=result, estimate=BEST, usage=None)
         return
     for estimate, options in ((BEST, sizing.options), (OPTIMISTIC, sizing.optimistic), (CAUTIOUS, sizing.cautious)):
         kept = [usage for usage in options if usage.failure is None and usage.served.on_time]
-        if not kept and (nearest := cheapest_fleet(result.candidate, tariffs, options)):
-            kept = [nearest.usage]
+        if not kept and options:
+            kept = list(filter(None, [result.cheapest_of(options).usage]))
         yield from (Fleet(volume=volume, result=result, estimate=estimate, usage=usage) for usage in kept)
 
 
 def _figures(fleet: Fleet) -> Iterator[Figures]:
-    result, comparison = fleet.result, fleet.volume.comparison
-    tariffs = tariffs_of(result, comparison.scenario)
-    for place, tariff in enumerate(tariffs):
+    result = fleet.result.using(fleet.usage) if fleet.usage else fleet.result
+    for place, pool in enumerate(result.pools):
         row: Figures = {"name": result.name, "multiple": fleet.volume.multiple, "estimate": fleet.estimate}
         if result.candidate.hybrid:
-            row["pool"] = tariff.candidate.name
-        if fleet.usage:
-            row |= _of_pool(tariff, fleet.usage.pools[place])
-        yield row if place else row | _of_fleet(fleet, tariffs, comparison)
+            row["pool"] = pool.name
+        if pool.usage:
+            row |= _of_pool(pool, pool.usage)
+        yield row if place else row | _of_fleet(fleet, result.utilisation, fleet.volume.comparison)
 
 
 def _needed(result: CandidateResult) -> Iterator[str]:
@@ -149,10 +145,9 @@ def _needed(result: CandidateResult) -> Iterator[str]:
             yield "whole_kwh"
 
 
-def _of_pool(tariff: Tariff, usage: PoolUsage) -> Figures:
-    cost = price_pool(tariff, usage)
-    quantities = {line.item: line.quantity for line in cost.bill.lines} if cost.bill else {}
-    if tariff.candidate.api:
+def _of_pool(pool: PoolResult, usage: PoolUsage) -> Figures:
+    quantities = {line.item: line.quantity for line in pool.bill.lines} if pool.bill else {}
+    if pool.candidate.api:
         return {item: quantity for item, quantity in quantities.items() if item.startswith("api_")}
     running_hours = hours_above(0, usage.hours_at_size)
     figures: Figures = {
@@ -161,16 +156,16 @@ def _of_pool(tariff: Tariff, usage: PoolUsage) -> Figures:
         "running_hours": running_hours,
         "replica_months": quantities.get("software", running_hours / HOURS_PER_MONTH),
     }
-    if cost.servers is not None:
-        figures |= {"servers": cost.servers, "kwh": quantities["energy"]}
-    elif cost.energy:
-        figures["kwh"] = cost.energy.kwh / tariff.site.pue
-    if cost.fully_loaded:
-        figures["whole_kwh"] = next(line.quantity for line in cost.fully_loaded.lines if line.item == "energy")
+    if pool.servers is not None:
+        figures |= {"servers": pool.servers, "kwh": quantities["energy"]}
+    elif pool.energy:
+        figures["kwh"] = pool.energy.kwh / pool.site.pue
+    if pool.fully_loaded:
+        figures["whole_kwh"] = next(line.quantity for line in pool.fully_loaded.lines if line.item == "energy")
     return figures
 
 
-def _of_fleet(fleet: Fleet, tariffs: Sequence[Tariff], comparison: Comparison) -> Figures:
+def _of_fleet(fleet: Fleet, utilisation: float | None, comparison: Comparison) -> Figures:
     result, usage = fleet.result, fleet.usage
     served, is_useful = usage.served if usage else result.served, result.status != "fails_quality"
     figures: Figures = {"attainment": served.attainment, "useful_requests": served.on_time * is_useful * bool(usage)}
@@ -179,13 +174,11 @@ def _of_fleet(fleet: Fleet, tariffs: Sequence[Tariff], comparison: Comparison) -
     if not comparison.scenario.job:
         figures["busy_hour"] = served.busy_hour_attainment
         figures |= {key: latency.p95 for key in shown_latencies(comparison) if (latency := getattr(served, key))}
-    if usage:
-        priced = PricedFleet(result.candidate, usage, tuple(map(price_pool, tariffs, usage.pools)))
-        if (share := utilisation(priced, is_useful, comparison.demand.mean_output_tokens)) is not None:
-            figures["utilisation"] = share
+    if utilisation is not None:
+        figures["utilisation"] = utilisation
     if fleet.estimate == BEST:
         passes = result.status in ("ok", "unpriced")
         figures["status"] = PASSES if passes else STATUS_WORDS[result.status]
         figures["place"] = comparison.ranked.index(result) + 1
-        figures |= {} if passes else {"reason": result.reason or ""}
+        figures |= {"reason": sentence(result.reason, "sheet")} if result.reason and not passes else {}
     return figures

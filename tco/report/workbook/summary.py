@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from tco.report.findings import question
 from tco.report.ranking_table import STATUS_WORDS, ranking_title
+from tco.report.sentences import sentence
+from tco.report.verdict import caveat_texts
 from tco.report.workbook import styles
 from tco.report.workbook.book import Book, Column
 from tco.report.workbook.cash_flow import CashFlow
@@ -16,7 +18,7 @@ from tco.report.workbook.styles import BLANK, NONE, or_none
 from tco.report.workbook.summary_charts import add_cash_chart, add_cost_charts
 from tco.report.workbook.verdict import longest_verdict, verdict
 from tco.report.workbook.workings import Standings, Workings
-from tco.wording import counted, money
+from tco.wording import counted
 
 _WARNING = {"bold": True, "indent": 1}
 _WIDTHS = (32, 15, 15, 17, 15, 15, 15, 13, 10, 9, 12, 11)
@@ -52,9 +54,9 @@ class Summary:
             self._paybacks(cash_flow)
             if any(ranking.winner for ranking in comparison.rankings):
                 add_cash_chart(sheet, self._contents, cash_flow, rankings)
-        if comparison.caveats:
+        if caveat_texts(comparison):
             sheet.heading("What the measurements' authors warn of")
-        for caveat in comparison.caveats:
+        for caveat in caveat_texts(comparison):
             sheet.paragraph(caveat)
 
     def _verdict(self, standings: Standings) -> None:
@@ -106,7 +108,11 @@ class Summary:
     def _reason(self, account: Account, name: Expr) -> None:
         """A row for each candidate that fails at some volume, or has no price."""
         simulation, status = self._simulation, account.cells["status"]
-        reasons = [fleet.result.reason for fleet in simulation.of(account.result.name) if fleet.result.reason]
+        reasons = [
+            sentence(fleet.result.reason, "sheet")
+            for fleet in simulation.of(account.result.name)
+            if fleet.result.reason
+        ]
         if not reasons:
             return
         reason: Term = "has no price. Type its rental rate on Inputs to have it ranked."
@@ -119,19 +125,16 @@ class Summary:
     def _qualifiers(self, workings: Workings) -> None:
         """One that quotes a price is withdrawn by an edit. The others still stand, of the plan."""
         sheet, comparison = self.sheet, self._contents.comparison
-        priced = [ranking.tipping.sentence for ranking in comparison.rankings if ranking.tipping]
-        priced += [
-            money(bill.total, self._contents.currency) for each in comparison.ranked if (bill := each.fully_loaded)
-        ]
         if comparison.qualifiers or comparison.all_notices:
             sheet.heading(join("About the plan as it was run", when(self._inputs.is_edited, ", before the edits", "")))
-        for sentence in comparison.qualifiers:
-            if any(words in sentence for words in priced):
+        for qualifier in comparison.qualifiers:
+            text = sentence(qualifier, "sheet")
+            if "currency" in qualifier.values:
                 workings.sheet.heading("Shown on Summary until an input changes")
-                kept = workings.sheet.paragraph(sentence, styles.QUIET)
+                kept = workings.sheet.paragraph(text, styles.QUIET)
                 sheet.paragraph(when(self._inputs.is_edited, BLANK, kept))
             else:
-                sheet.paragraph(sentence)
+                sheet.paragraph(text)
         if comparison.all_notices:
             sheet.paragraph(f"Notes has {counted(len(comparison.all_notices), 'warning')} to read.")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from tco.report.findings import is_provisional
 from tco.report.ranking_table import STATUS_WORDS
 from tco.report.workbook.contents import Contents
 from tco.report.workbook.formula import Expr, join, when
@@ -38,7 +37,7 @@ def verdict(standings: Standings, contents: Contents, inputs: Inputs) -> Expr:
     for key, proviso in _PROVISOS.items():
         if any(cell.value for cell in standings.columns[key]):
             won = join(won, when(first(key) > 0, f" {proviso}", ""))
-    if len(contents.comparison.rankings) == 1 and is_provisional(contents.comparison):
+    if len(contents.comparison.rankings) == 1 and contents.comparison.is_provisional:
         won = join(won, " Provisional: the run left some costs out.")
     failed = when(
         first("status").equals(STATUS_WORDS["fails_slo"]),

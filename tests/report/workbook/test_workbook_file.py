@@ -9,6 +9,7 @@ import openpyxl
 import pytest
 
 from tco.analyses.breakeven import break_even
+from tco.report.verdict import verdict_text
 from tco.report.workbook import workbook_report
 from tco.report.workbook.book import Book
 from tco.report.workbook.native_charts import cells, new_chart, place
@@ -43,7 +44,7 @@ def test_a_preview_shows_every_figure(content):
     values, comparison = Values(content), awkward.comparison()
 
     assert_agrees(values, comparison)
-    assert {f"tco {__version__}", "=cmd|tco compare", comparison.verdict} <= set(values.cells.values())
+    assert {f"tco {__version__}", "=cmd|tco compare", verdict_text(comparison)} <= set(values.cells.values())
     assert all(any(file.sha256 in str(row[1]) for row in values.rows("Notes")) for file in comparison.inputs)
 
 
