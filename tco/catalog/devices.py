@@ -11,6 +11,9 @@ from tco.scenario.toml_file import read_toml
 
 _VARIANTS = frozenset(("nvl", "mig", "laptop", "mobile", "ti", "super", "d"))
 """Words that make it another device, with other figures, unless the row has them too."""
+_SLICE = re.compile(r"(?<![a-z0-9])\dg[._ -]\d+ ?gb|(?<=-)\d{1,2}[qc](?![\w-])|(?<![\w/])1/\d\b|\b(?:vgpu|slice)\b")
+"""A MIG profile such as 3g.40gb, a vGPU profile such as A10-12Q, or a fraction."""
+_CORES = re.compile(r"\b\d+[ -]?(?:cores?|vcpus?|threads?)\b")
 _COUNT = re.compile(r"(?<![\w.])(\d{1,4})(?:[x\u00d7](?!large) ?| [x\u00d7] )(?=[a-z])|(?<!pcie) [x\u00d7] ?(\d{1,4})$")
 
 
@@ -43,8 +46,9 @@ def _variants(row: DeviceSpec) -> frozenset[str]:
 
 
 def words_of(hardware: str) -> frozenset[str]:
-    """Without a count such as "8 x", and with "80 GB" as one word."""
-    text = re.sub(r"(?<=\d) ?gi?b?\b(?<!a10g)", "gb", _COUNT.sub(" ", hardware.lower()))
+    """Without a count such as "8 x" or "6 cores", with "80 GB" as one word, and with "mig" for any part of a card."""
+    text = _CORES.sub(" ", _SLICE.sub(r" mig \g<0>", _COUNT.sub(" ", hardware.lower())))
+    text = re.sub(r"(?<=\d) ?gi?b?\b(?<!a10g)", "gb", text)
     return frozenset(re.findall(r"[^\W_]+", text))
 
 

@@ -32,7 +32,9 @@ def precision_in(model: str) -> str | None:
     return match[0] if match else None
 
 
-def peak_tflops(device: DeviceSpec, arithmetic_bits: int) -> float | None:
-    """A device with no unit for so few bits computes in the next width up."""
-    peaks = {4: device.tflops_4, 8: device.tflops_8, 16: device.tflops_16}
-    return next((peak for bits, peak in peaks.items() if peak and bits >= arithmetic_bits), None)
+def peak_tflops(device: DeviceSpec, arithmetic_bits: int, precision: str = "") -> float | None:
+    """A format that the device has no units for is only stored so: it is widened, and multiplied in 16 bits."""
+    if arithmetic_bits > 16:
+        return None
+    eight = device.tflops_8 if "fp8" in precision.lower() else device.tops_int8 or device.tflops_8
+    return {4: device.tflops_4, 8: eight}.get(arithmetic_bits) or device.tflops_16

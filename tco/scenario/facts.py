@@ -52,6 +52,8 @@ class DeviceSpec(Section):
     bandwidth_gb_per_s: Size | None = None
     tflops_16: Size | None = None
     tflops_8: Size | None = None
+    tops_int8: Size | None = None
+    """For a device with units for 8-bit integers but none for FP8. Left out, it is `tflops_8`."""
     tflops_4: Size | None = None
     source: str | None = None
 

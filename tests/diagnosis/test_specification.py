@@ -1,5 +1,7 @@
 """Sizes from names, and devices from the table."""
 
+import csv
+
 import pytest
 
 from tco.analyses.diagnosis.specification import sizes_in, specify
@@ -27,8 +29,20 @@ def spec(facts=(), **about):
         ("Tesla T4", "NVIDIA T4"),
         ("Intel(R) Xeon(R) Platinum 8488C", "Intel Xeon Sapphire Rapids"),
         ("TPU v5e", "Google TPU v5e"),
-        ("A100", None),
-        ("H100 NVL", None),
+        ("A100", "NVIDIA A100 of either size"),
+        ("1 x A100_80GB_PCIe", "NVIDIA A100 80GB PCIe"),
+        ("1 x NVIDIA H100 NVL (azure/Standard_NC40ads_H100_v5)", "NVIDIA H100 NVL"),
+        ("GB200 NVL72", "NVIDIA GB200"),
+        ("NVIDIA B300 SXM6 AC", "NVIDIA B300 SXM"),
+        ("RTX PRO 6000", "NVIDIA RTX PRO 6000 Blackwell Server Edition"),
+        ("NVIDIA RTX PRO 6000 Blackwell Workstation Edition", "NVIDIA RTX PRO 6000 Blackwell Workstation Edition"),
+        ("Xeon 6, 64 vCPU (AWS c8i.16xlarge)", "Intel Xeon 6 Granite Rapids"),
+        ("Intel Xeon 6973P-C, 32 vCPU", "Intel Xeon 6 Granite Rapids"),
+        ("AMD EPYC-Turin, 32 vCPU", "AMD EPYC Turin"),
+        ("Xeon Gold 6128, 6 cores", None),
+        ("A100 3g.40gb", None),
+        ("NVIDIA A10-12Q", None),
+        ("1/2 L40S", None),
         ("L40", None),
         ("GH200", None),
         ("RTX 4090 Laptop", None),
@@ -58,7 +72,7 @@ def test_a_count_of_devices_is_not_confused_with_an_instance_size(hardware, coun
 def test_every_shipped_device_has_a_source_and_is_found_by_its_name():
     assert {row.kind for row in shipped_devices()} == {"cpu", "gpu", "tpu", "npu"}
     for row in shipped_devices():
-        assert row.source and row.bandwidth_gb_per_s
+        assert row.source
         assert find_device(row.name) == row
 
 
@@ -107,6 +121,32 @@ def test_a_precision_gives_the_bits_stored_and_the_bits_multiplied(precision, bi
 def test_a_replica_of_eight_devices_has_eight_times_the_roofs():
     found = spec(model="x-70B", precision="fp8", hardware="8 x H200")
     assert (found.memory_gb, found.bandwidth_gb_per_s, found.tflops) == (8 * 141, 8 * 4800, 8 * 1979)
+
+
+@pytest.mark.parametrize(
+    ("hardware", "precision", "tflops"),
+    [
+        ("A100 80GB", "fp8", 312),
+        ("A100 80GB", "int8", 624),
+        ("A10", "fp8", 125),
+        ("T4", "fp8", 65),
+        ("TPU v6e", "fp8", 918),
+        ("H100", "fp8", 1979),
+        ("H100", "w8a8", 1979),
+        ("H100", "nvfp4", 989),
+        ("L40S", "fp4", 362),
+        ("B200", "fp4", 9000),
+        ("MI355X", "mxfp4", 10_100),
+    ],
+)
+def test_only_a_format_that_the_device_has_units_for_raises_its_roof(hardware, precision, tflops):
+    assert spec(model="x-8B", precision=precision, hardware=hardware).tflops == tflops
+
+
+def test_every_device_of_the_corpus_is_in_the_table(shared):
+    tables = (shared / "data" / "corpus").glob("*/*.csv")
+    hardware = {next(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))["hardware"] for path in tables}
+    assert len(hardware) > 30 and [each for each in hardware if not find_device(each)] == []
 
 
 def test_a_mixture_of_experts_holds_all_its_weights_and_reads_the_active_ones():

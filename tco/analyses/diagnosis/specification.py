@@ -47,7 +47,7 @@ def specify(curve: Curve, facts: Facts, own_devices: Sequence[DeviceSpec] = ()) 
     if weights_gb and not facts.weights_gb:
         origins.append(Finding("weights_from_precision", weights_gb=weights_gb, bits=bits, precision=precision))
 
-    tabled = _tabled(row, arithmetic_bits)
+    tabled = _tabled(row, arithmetic_bits, precision or "")
     each = {key: getattr(facts, key) or value for key, value in tabled.items()}
     taken = tuple((key, value) for key, value in tabled.items() if value and not facts.stated(key))
     if row and taken:
@@ -78,8 +78,8 @@ def specify(curve: Curve, facts: Facts, own_devices: Sequence[DeviceSpec] = ()) 
     )
 
 
-def _tabled(row: DeviceSpec | None, arithmetic_bits: int | None) -> dict[str, float | None]:
+def _tabled(row: DeviceSpec | None, arithmetic_bits: int | None, precision: str) -> dict[str, float | None]:
     if row is None:
         return dict.fromkeys(("memory_gb", "bandwidth_gb_per_s", "tflops"))
-    tflops = peak_tflops(row, arithmetic_bits) if arithmetic_bits else None
+    tflops = peak_tflops(row, arithmetic_bits, precision) if arithmetic_bits else None
     return {"memory_gb": row.memory_gb, "bandwidth_gb_per_s": row.bandwidth_gb_per_s, "tflops": tflops}
