@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 from time import perf_counter
 
 from tco.curves.model import Curve, Point
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 from tco.measure import saved
 from tco.measure.load import Run, poisson_arrivals_s
 from tco.measure.power import mean_watts
 from tco.measure.prompts import Mix, OwnPrompts, requests_of
-from tco.measure.reply import describe_failures, failures_in, replies_in
+from tco.measure.reply import failures_in, replies_in
 from tco.measure.session import Session
 from tco.measure.settings import Settings
 from tco.measure.summary import doubts, summarise
@@ -78,7 +78,7 @@ class Bench:
     point_s: float
     deadline_s: float
     show: Callable[[str], None]
-    notices: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     skipped: list[Step] = field(default_factory=list)
     """Those that the time did not allow."""
 
@@ -90,39 +90,39 @@ class Bench:
         if point := next((point for point in self._unclaimed if self._is_of(point, step)), None):
             self._unclaimed.remove(point)
             return point
-        left_s = self.deadline_s - perf_counter()
+        left_s = self.deadline_s - perf_counter() - self.session.send.pause.left_s
         if step.cost_s(self.point_s) <= left_s - reserve_s:
+            await self.session.send.pause.wait()
             self.show(str(step))
             try:
                 return await self._measure(step, left_s + OVERRUN_S)
             except TimeoutError:
-                message = f"{step}: requests were still unanswered past the budget, so the point is left out."
-                self.notices.append(Notice("point_left_out", f"{message} Check that the server has not stalled."))
+                self.findings.append(Finding("point_left_out", stalled=True).about(str(step)))
         self.skipped.append(step)
         return None
 
-    def note(self, *notices: Finding) -> None:
-        self.notices += notices
-        self.curve = saved.with_caveats(self.curve, notices)
+    def note(self, *findings: Finding) -> None:
+        self.findings += findings
+        self.curve = saved.with_caveats(self.curve, findings)
         if self.curve.points:
             saved.save(self.curve, self.settings.out)
 
     async def _measure(self, step: Step, limit_s: float) -> Point | None:
         load = replace(step.load(self.point_s), started_at=datetime.now(UTC).replace(microsecond=0))
         run, power_w = await asyncio.wait_for(self._apply(load, step.mix), limit_s)
-        if failures_in(run.outcomes):
+        if failures_in(run.outcomes) and not self.session.send.pause.left_s:
             await self.session.check_alive()  # a point cut short by the server's death is not a finished one
         point = summarise(
             replace(load, power_w=power_w, power_scope=self.settings.power_scope if power_w else None), run
         )
         if point is None or 2 * len(replies_in(run.outcomes)) < len(run.outcomes):
-            why = describe_failures(run.outcomes) if failures_in(run.outcomes) else "no reply came after the warm-up"
-            self.note(Notice("point_left_out", f"{step}: {why}, so the point is left out."))
+            left_out = Finding("point_left_out", failures=failures_in(run.outcomes), requests=len(run.outcomes))
+            self.note(left_out.about(str(step)))
             return None
         self.curve = replace(self.curve, points=(*self.curve.points, point))
-        self.note(*doubts(run, str(step)))
+        self.note(*(doubt.about(str(step)) for doubt in doubts(run)))
         if self.settings.power_command and not power_w:
-            self.note(Notice("power_missing", f"{step}: most runs of --power-command failed, so it has no power."))
+            self.note(Finding("power_missing").about(str(step)))
         return point
 
     async def _apply(self, load: Point, mix: Mix) -> tuple[Run, float | None]:

@@ -12,7 +12,7 @@ from tco.errors import InputError
 from tco.measure.transport import CONNECT_TIMEOUT_S, PlainTransport
 
 KEY_VARIABLE = "TCO_API_KEY"
-_API_PATH = re.compile(r"(/chat/completions|/completions|/models)?/*$")
+_API_PATH = re.compile(r"(/chat/completions|/completions|/embeddings|/models)?/*$")
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class Endpoint:
         )
 
 
-def parse_endpoint(text: str) -> Endpoint:
-    """The address of the API, given with or without `/v1`. The key is read from the environment."""
+def parse_endpoint(text: str, key_variable: str = KEY_VARIABLE, page_path: re.Pattern[str] = _API_PATH) -> Endpoint:
+    """The address of the API, less any `page_path`. The key is read from the environment."""
     mend = "Give the server's address with its scheme, such as http://localhost:8000."
     try:
         url = httpx.URL(text.strip())
@@ -63,13 +63,13 @@ def parse_endpoint(text: str) -> Endpoint:
         raise InputError(f"URL: is not an address. {mend}") from None
     if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 80) < 65_536:
         raise InputError(f"URL: is not an http or https address. {mend}")
-    key = os.environ.get(KEY_VARIABLE, "").strip()
+    key = os.environ.get(key_variable, "").strip()
     if not re.fullmatch(r"[!-~]*", key):
-        raise InputError(f"{KEY_VARIABLE}: has a space or a character that no key has. Set it to the key alone.")
+        raise InputError(f"{key_variable}: has a space or a character that no key has. Set it to the key alone.")
     if key and url.userinfo:
-        raise InputError(f"URL: has a user name, and {KEY_VARIABLE} is set too. Only one can be sent: remove one.")
+        raise InputError(f"URL: has a user name, and {key_variable} is set too. Only one can be sent: remove one.")
     login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode() if url.userinfo else ""
-    path = _API_PATH.sub("", url.raw_path.decode().partition("?")[0], count=1)
+    path = page_path.sub("", url.raw_path.decode().partition("?")[0], count=1)
     in_query = (value for _, value in url.params.multi_items() if len(value) >= 8)
     return Endpoint(
         url=f"{url.scheme}://{url.netloc.decode()}{path}",

@@ -1,7 +1,7 @@
 """The two ways to apply load, and a watch on whether this client keeps up with either."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Iterable, Iterator
 from dataclasses import dataclass, field
 from time import perf_counter, thread_time
 
@@ -9,9 +9,8 @@ import numpy as np
 
 from tco.arrays import Floats
 from tco.measure.reply import Failure, Outcome
-from tco.measure.stream import Request
+from tco.measure.stream import Request, Sender
 
-Send = Callable[[Request, float], Awaitable[Outcome]]
 BACKOFF_S = 0.2
 """A closed-loop client's pause after a failure, which often comes at once."""
 TICK_S = 0.02
@@ -22,7 +21,7 @@ DEAD_AFTER_FAILURES = 20
 class Run:
     """One spell of load. It fills as requests end, so what was done survives an interruption."""
 
-    send: Send
+    send: Sender
     outcomes: list[Outcome] = field(default_factory=list)
     lags_ms: list[float] = field(default_factory=list)
     """How late this client woke, each time it had asked to."""
@@ -39,7 +38,9 @@ class Run:
         async def client(offset_s: float) -> None:
             await self._wait_until(offset_s)
             while perf_counter() < self.start_s + duration_s and not self._server_is_gone:
-                if isinstance(await self._send(next(requests), perf_counter()), Failure):
+                if self.send.pause.left_s:
+                    await self.send.pause.wait(self.start_s + duration_s - perf_counter())
+                elif isinstance(await self._send(next(requests), perf_counter()), Failure):
                     await asyncio.sleep(BACKOFF_S)
 
         async def clients() -> None:

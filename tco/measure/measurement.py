@@ -9,7 +9,7 @@ from time import perf_counter
 from tco.curves.model import Curve
 from tco.errors import InputError
 from tco.files.output import check_writable
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 from tco.measure import saved
 from tco.measure.bench import Bench
 from tco.measure.endpoint import Endpoint
@@ -31,7 +31,7 @@ class Measurement:
     curve: Curve
     resumed_points: int
     complete: bool
-    notices: tuple[Finding, ...]
+    findings: tuple[Finding, ...]
 
 
 async def measure(endpoint: Endpoint, settings: Settings, show: Callable[[str], None] = lambda _: None) -> Measurement:
@@ -43,7 +43,8 @@ async def measure(endpoint: Endpoint, settings: Settings, show: Callable[[str], 
     if settings.power_command:
         await read_watts(settings.power_command)
     show("warming up")
-    async with open_session(endpoint, settings.model, min(settings.timeout_s, max(settings.budget_s, 10))) as session:
+    timeout_s = min(settings.timeout_s, max(settings.budget_s, 10))
+    async with open_session(endpoint, settings.model, timeout_s, embeddings=settings.embeddings) as session:
         bench = await _set_up(session, settings, earlier, prompts, deadline_s, show)
         try:
             await _measure_idle_power(bench)
@@ -52,24 +53,21 @@ async def measure(endpoint: Endpoint, settings: Settings, show: Callable[[str], 
             kept = f" The finished points are in {settings.out}: run the same command again to resume."
             raise InputError(f"{error}{kept if bench.curve.points else ''}") from None
     if not bench.curve.points:
-        why = sentence(bench.notices[-1]) if bench.notices else "Raise --budget-s, or give shorter --lengths."
+        why = sentence(bench.findings[-1]) if bench.findings else "Raise --budget-s, or give shorter --lengths."
         raise InputError(f"{endpoint.url}: no point could be measured. {why}")
     if bench.skipped:
-        message = (
-            f"The time ran out before {len(bench.skipped)} of the planned points, the first being {bench.skipped[0]}. "
-            "Run the same command again to add them."
-        )
-        bench.notices.append(Notice("budget_spent", message))
-    return Measurement(bench.curve, len(earlier.points) if earlier else 0, not bench.skipped, _once_each(bench.notices))
+        bench.findings.append(Finding("budget_spent", left_out=len(bench.skipped), first_point=str(bench.skipped[0])))
+    resumed_points = len(earlier.points) if earlier else 0
+    return Measurement(bench.curve, resumed_points, not bench.skipped, _once_each(bench.findings))
 
 
-def _once_each(notices: Sequence[Finding]) -> tuple[Finding, ...]:
+def _once_each(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     """A doubt that holds at many points is spelt out for the first. Each point that is left out is named."""
     alike: dict[object, list[Finding]] = defaultdict(list)
-    for notice in notices:
-        alike[notice if notice.code == "point_left_out" else notice.code].append(notice)
+    for finding in findings:
+        alike[finding if finding.code == "point_left_out" else finding.code].append(finding)
     return tuple(
-        Notice(first.code, f"{sentence(first)} Likewise at {len(others)} more of the points.") if others else first
+        first.about(*first.names, f"and likewise at {len(others)} more") if others else first
         for first, *others in alike.values()
     )
 
@@ -101,17 +99,13 @@ async def _set_up(
         show=show,
     )
     if not prompts and (1 - SPREAD) * min(mix.input_tokens for mix in mixes) < 0.8 * session.ruler.shortest_tokens:
-        message = (
-            f"This server's shortest unique prompt is {session.ruler.shortest_tokens} tokens with its chat template, "
-            "so some prompts are longer than asked. The table holds the lengths that were sent."
-        )
-        bench.notices.append(Notice("prompts_lengthened", message))
+        bench.findings.append(Finding("prompts_lengthened", shortest_tokens=session.ruler.shortest_tokens))
     return bench
 
 
 def _for_own_prompts(mix: Mix) -> tuple[Mix, ...]:
     """The file decides the prompts, so only the replies can differ."""
-    return mix, replace(mix, output_tokens=max(mix.output_tokens // 4, 2))
+    return (mix, replace(mix, output_tokens=max(mix.output_tokens // 4, 2))) if mix.output_tokens > 1 else (mix,)
 
 
 def _point_s(session: Session, settings: Settings, mixes: int, deadline_s: float) -> float:

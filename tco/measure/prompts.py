@@ -55,6 +55,13 @@ def parse_mix(text: str) -> Mix:
     return Mix(int(match[1]), int(match[2]))
 
 
+def parse_input_length(text: str) -> Mix:
+    """For embeddings, whose vector counts as a reply of one token."""
+    if not (match := re.fullmatch(r"([1-9]\d{0,6})(?::[01])?", text.strip())):
+        raise InputError(f"--lengths {text}: an embedding has no reply. Give an input's mean tokens, such as 256.")
+    return Mix(int(match[1]), 1)
+
+
 def random_prompt(words: int) -> str:
     return " ".join(_UNSEEDED.choices(WORDS, k=words)) + INSTRUCTION
 

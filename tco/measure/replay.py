@@ -14,12 +14,13 @@ import numpy as np
 from tco.curves.model import METRICS
 from tco.errors import InputError
 from tco.files.output import check_writable
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 from tco.measure.endpoint import Endpoint
 from tco.measure.load import Run
-from tco.measure.reply import Outcome, Reply, describe_failures, failures_in, replies_in
+from tco.measure.reply import Outcome, Reply, failures_in, replies_in
 from tco.measure.session import Session, open_session
 from tco.measure.summary import doubts, latency_statistics
+from tco.report.sentences.measuring import failures_text
 from tco.scenario.targets import Tier
 from tco.traffic.readers.reading import read_traffic_log
 from tco.traffic.trace import Trace
@@ -37,7 +38,7 @@ class Replay:
     outcomes: tuple[Outcome, ...]
     """In order of arrival."""
     complete: bool
-    notices: tuple[Finding, ...]
+    findings: tuple[Finding, ...]
 
     def verdict(self, outcome: Outcome) -> str:
         """useful, late, or the kind of failure."""
@@ -61,7 +62,7 @@ class Replay:
                 "late": verdicts.count("late"),
                 "failed": len(verdicts) - len(replies),
             },
-            "errors": failures_in(self.outcomes),
+            "errors": dict(failures_in(self.outcomes)),
             **{f"{metric}_ms": latency_statistics(replies, metric) for metric in METRICS},
         }
 
@@ -97,13 +98,13 @@ def read_trace(path: Path, budget_s: float) -> Trace:
         return trace
     if not count:
         raise InputError(f"--budget-s {budget_s:g}: the trace's first request comes later than that. Raise it.")
-    message = f"Only the first {count:,} of the trace's {len(trace.arrival_s):,} requests arrive within --budget-s."
+    cut = Finding("budget_spent", left_out=len(trace.arrival_s) - count, replayed=count)
     return replace(
         trace,
         arrival_s=trace.arrival_s[:count],
         input_tokens=trace.input_tokens[:count],
         output_tokens=trace.output_tokens[:count],
-        notices=(*trace.notices, Notice("budget_spent", message)),
+        notices=(*trace.notices, cut),
     )
 
 
@@ -129,7 +130,8 @@ async def replay(
     if not run.outcomes:
         raise asyncio.CancelledError
     if not replies_in(run.outcomes):
-        raise InputError(f"{endpoint.url}: {describe_failures(run.outcomes)}. The first: {run.outcomes[0]}.")
+        failures = failures_text(failures_in(run.outcomes), len(run.outcomes))
+        raise InputError(f"{endpoint.url}: {failures}. The first: {run.outcomes[0]}.")
     return Replay(
         model=session.send.dialect.model,
         server=session.server.version,
@@ -137,7 +139,11 @@ async def replay(
         start_s=run.start_s,
         outcomes=tuple(run.outcomes),
         complete=len(run.outcomes) == len(trace.arrival_s),
-        notices=(*trace.notices, *doubts(run, "The replay"), *_prompt_doubts(run, trace, session)),
+        findings=(
+            *trace.notices,
+            *(doubt.about("The replay") for doubt in doubts(run)),
+            *_prompt_doubts(run, trace, session),
+        ),
     )
 
 
@@ -145,8 +151,4 @@ def _prompt_doubts(run: Run, trace: Trace, session: Session) -> Iterator[Finding
     wanted = trace.input_tokens[np.flatnonzero([isinstance(outcome, Reply) for outcome in run.outcomes])]
     share = sum(reply.input_tokens for reply in replies_in(run.outcomes)) / int(wanted.sum(dtype=np.int64))
     if abs(share - 1) > PROMPT_TOLERANCE:
-        yield Notice(
-            "prompt_lengths_differ",
-            f"The server counted {share:.0%} of the trace's prompt tokens, so this was not quite the trace's load. "
-            f"Its shortest unique prompt is {session.ruler.shortest_tokens} tokens, and it may cut long ones short.",
-        )
+        yield Finding("prompt_lengths_differ", share=share, shortest_tokens=session.ruler.shortest_tokens)

@@ -15,8 +15,14 @@ class Reply:
     """When each chunk of output came. A chunk may hold several tokens."""
     input_tokens: int
     output_tokens: int
-    cached_tokens: int
     wanted_output_tokens: int
+    later_tokens: float = 0
+    """Those made after the first chunk: the only ones whose making was timed."""
+    hidden_tokens: int = 0
+    """Those made before the first chunk and never streamed."""
+    chunks: int = 1
+    characters: int = 0
+    cached_tokens: int = 0
 
     @property
     def ttft_ms(self) -> float:
@@ -28,7 +34,7 @@ class Reply:
 
     @property
     def tpot_ms(self) -> float | None:
-        return (self.e2e_ms - self.ttft_ms) / (self.output_tokens - 1) if self.output_tokens > 1 else None
+        return (self.e2e_ms - self.ttft_ms) / self.later_tokens if self.later_tokens else None
 
     def tokens_between(self, start_s: float, end_s: float) -> float:
         """The server's count of output tokens, shared out over the chunks."""
@@ -42,11 +48,20 @@ class Failure:
 
     due_s: float
     kind: str
-    """`http_` and the status, or connection_failed, timeout, broken_stream, stream_error, not_streamed, no_usage."""
+    """`http_` and the status, or connection_failed, timeout, broken_stream, stream_error, not_streamed, no_usage,
+    no_embedding."""
     detail: str = ""
+    retry_after_s: float | None = None
 
     def __str__(self) -> str:
         return f"{self.kind} ({self.detail})" if self.detail else self.kind
+
+
+class BadReplyError(Exception):
+    """Raised while a reply is read, and made into a `Failure`."""
+
+    def __init__(self, kind: str, detail: str, retry_after_s: float | None = None) -> None:
+        self.kind, self.detail, self.retry_after_s = kind, detail, retry_after_s
 
 
 Outcome = Reply | Failure
@@ -56,12 +71,6 @@ def replies_in(outcomes: Iterable[Outcome]) -> list[Reply]:
     return [outcome for outcome in outcomes if isinstance(outcome, Reply)]
 
 
-def failures_in(outcomes: Iterable[Outcome]) -> dict[str, int]:
+def failures_in(outcomes: Iterable[Outcome]) -> tuple[tuple[str, int], ...]:
     """How many of each kind, commonest first."""
-    return dict(Counter(outcome.kind for outcome in outcomes if isinstance(outcome, Failure)).most_common())
-
-
-def describe_failures(outcomes: Sequence[Outcome]) -> str:
-    counts = failures_in(outcomes)
-    kinds = ", ".join(f"{count} {kind}" for kind, count in counts.items())
-    return f"{sum(counts.values())} of {len(outcomes)} requests failed ({kinds})"
+    return tuple(Counter(outcome.kind for outcome in outcomes if isinstance(outcome, Failure)).most_common())

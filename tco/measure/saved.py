@@ -23,6 +23,8 @@ _COMMAND = "tco measure "
 _ANOTHER_FILE = "Choose another --out, or delete it to start again."
 _IDENTITY = ("lengths", "prompts", "power-scope")
 """The settings that every point of a curve must share."""
+_FACTS = ("hardware", "device", "devices", "precision")
+"""A later run may add these, but not change them."""
 
 
 def load(path: Path) -> Curve | None:
@@ -50,7 +52,7 @@ def new_curve(session: Session, settings: Settings, mixes: Sequence[Mix], prompt
     flags += [f"--budget-s {settings.budget_s:g}", f"--repeats {settings.repeats}"]
     flags += [f"--max-concurrency {settings.max_concurrency}", f"--timeout-s {settings.timeout_s:g}"]
     dialect, server = session.send.dialect, session.server
-    sent = ", ".join(("chat" if dialect.chat else "completions", *dialect.optional_fields))
+    sent = ", ".join((dialect.api, *dialect.optional_fields))
     return Curve(
         name=settings.out.stem,
         format="table",
@@ -58,6 +60,9 @@ def new_curve(session: Session, settings: Settings, mixes: Sequence[Mix], prompt
         model=printable(dialect.model),
         server=server.version and printable(server.version),
         hardware=settings.hardware,
+        device=settings.device or server.device,
+        devices=settings.devices or server.devices,
+        precision=settings.precision or (server.precision and printable(server.precision)),
         max_batch=server.max_batch,
         kv_cache_tokens=server.kv_cache_tokens,
         token_budget=server.token_budget,
@@ -72,17 +77,19 @@ def resumed(saved: Curve, new: Curve, path: Path) -> Curve:
     for name, value in then.items():
         if now[name] != value:
             raise InputError(f"{path}: was measured with {name} {value}, and this run has {now[name]}. {_ANOTHER_FILE}")
-    if saved.hardware and new.hardware and saved.hardware != new.hardware:
-        raise InputError(f"{path}: was measured on {saved.hardware}, not on {new.hardware}. {_ANOTHER_FILE}")
-    return replace(saved, hardware=saved.hardware or new.hardware)
+    facts = {name: getattr(saved, name) or getattr(new, name) for name in _FACTS}
+    for name, value in facts.items():
+        if getattr(new, name) not in (None, value):
+            raise InputError(f"{path}: was measured with {name} {value}, not {getattr(new, name)}. {_ANOTHER_FILE}")
+    return replace(saved, **facts)
 
 
-def with_caveats(curve: Curve, notices: Iterable[Finding]) -> Curve:
+def with_caveats(curve: Curve, findings: Iterable[Finding]) -> Curve:
     """Keep the first doubt of each kind with the curve, for whoever plans with it later."""
     caveats = curve.caveats or ""
-    for notice in notices:
-        if f"[{notice.code}]" not in caveats:
-            caveats = f"{caveats} [{notice.code}] {sentence(notice)}".strip()
+    for finding in findings:
+        if f"[{finding.code}]" not in caveats:
+            caveats = f"{caveats} [{finding.code}] {sentence(finding)}".strip()
     return replace(curve, caveats=caveats or None)
 
 
@@ -97,6 +104,7 @@ def _flag_values(curve: Curve, flag: str) -> list[str]:
 def _identity(curve: Curve) -> dict[str, object]:
     facts = {
         "the address": (curve.source or "").split()[2].removesuffix("/v1"),
+        "the API": "embeddings" if ": embeddings" in (curve.source or "") else "text generation",
         "the model": curve.model,
         "the server": curve.server,
         "max_batch": curve.max_batch,

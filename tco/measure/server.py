@@ -2,20 +2,27 @@
 
 import asyncio
 import json
+import re
 from dataclasses import dataclass, replace
 from time import perf_counter
 
 import httpx
 
+from tco.curves.model import Device
+from tco.curves.model_names import precision_of
 from tco.errors import InputError
 from tco.measure.endpoint import KEY_VARIABLE, Endpoint
+from tco.measure.events import count_at, value_at
 from tco.measure.reply import Failure, Outcome, Reply
-from tco.measure.stream import Dialect, Request, Sender, count_at, start_of_body, value_at
+from tco.measure.stream import Dialect, Request, Sender, retry_after_s, start_of_body
 
 PROBE_TIMEOUT_S = 10.0
 RETRY_WAITS_S = (0.1, 0.3, 0.6, 1.0)
 BAD_REQUEST = ("http_400", "http_413", "http_422")
-LASTING = (*BAD_REQUEST, "http_401", "http_403", "http_404", "http_405", "not_streamed", "timeout")
+LASTING = (*BAD_REQUEST, "http_401", "http_403", "http_404", "http_405", "http_501", "not_streamed", "timeout")
+LONGEST_PAUSE_S = 120.0
+"""A server that asks for a longer wait before the run has begun is not waited for."""
+_DEVICES: dict[object, Device] = {"cuda": "gpu", "xpu": "gpu", "cpu": "cpu", "hpu": "npu", "npu": "npu", "tpu": "tpu"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,14 +34,29 @@ class Server:
     max_context: int | None = None
     kv_cache_tokens: int | None = None
     token_budget: int | None = None
+    device: Device | None = None
+    devices: int | None = None
+    precision: str | None = None
 
 
-async def discover(client: httpx.AsyncClient, endpoint: Endpoint, model: str | None) -> tuple[Server, Dialect]:
+async def discover(
+    client: httpx.AsyncClient, endpoint: Endpoint, model: str | None, embeddings: bool
+) -> tuple[Server, Dialect]:
     api_url, cards = await _list_models(client, endpoint)
     model = model or _only_model(endpoint, cards)
-    server = await _identify(client, endpoint)
-    server = replace(server, max_context=server.max_context or count_at(cards.get(model), "max_model_len"))
+    server = await _identify(
+        client, endpoint, model, value_at(cards.get(model) or next(iter(cards.values()), None), "owned_by")
+    )
+    named = precision_of(str(value_at(cards.get(model), "root") or model))
+    is_only_activations = server.precision in ("float16", "bfloat16", "half")  # A quantised checkpoint has these too.
+    server = replace(
+        server,
+        max_context=server.max_context or count_at(cards.get(model), "max_model_len"),
+        precision=named or server.precision if is_only_activations else server.precision or named,
+    )
     dialect = Dialect(api_url=api_url, model=model)
+    if embeddings:
+        return server, replace(dialect, api="embeddings", optional_fields=("encoding_format",))
     if (server.version or "").startswith("llama.cpp"):  # or it would count the chat template without computing it
         dialect = replace(dialect, optional_fields=(*dialect.optional_fields, "cache_prompt"))
     return server, dialect
@@ -46,7 +68,9 @@ async def negotiate(send: Sender, request: Request) -> Sender:
     while isinstance(outcome := await persist(send, request), Failure):
         dialect = _plainer(send.dialect, outcome)
         if dialect is None:
-            raise refusal(send.endpoint, first if first and outcome.kind == "http_404" else outcome)
+            error = refusal(send.endpoint, first if first and outcome.kind == "http_404" else outcome)
+            may_embed = send.dialect.api != "embeddings" and outcome.kind in (*BAD_REQUEST, "http_404", "http_501")
+            raise InputError(f"{error} For an embedding model, add --embeddings.") if may_embed else error
         first, send = outcome, replace(send, dialect=dialect)
     return send
 
@@ -55,9 +79,10 @@ async def persist(send: Sender, request: Request) -> Outcome:
     """Try again after a failure that may pass. Only for probes: a measured request is sent once."""
     for wait_s in RETRY_WAITS_S:
         outcome = await send(request, perf_counter())
-        if isinstance(outcome, Reply) or outcome.kind in LASTING:
+        if isinstance(outcome, Reply) or outcome.kind in LASTING or send.pause.left_s > LONGEST_PAUSE_S:
             return outcome
         await asyncio.sleep(wait_s)
+        await send.pause.wait()
     return await send(request, perf_counter())
 
 
@@ -74,14 +99,18 @@ def refusal(endpoint: Endpoint, failure: Failure) -> InputError:
         "http_429": "Lift the rate limit, or point at the replica behind it.",
     }
     mend = mends.get(failure.kind, "See the server's log.")
+    if failure.retry_after_s:
+        mend = f"It asks for a wait of {failure.retry_after_s:,.0f} s (Retry-After). {mend}"
     if failure.kind.startswith("http_3"):
         return InputError(f"{endpoint.url}: {failure.kind}. Redirects are not followed: give the final address.")
     return InputError(f"{endpoint.url}: {failure}. {mend}")
 
 
 def _plainer(dialect: Dialect, failure: Failure) -> Dialect | None:
-    if dialect.chat and (failure.kind in ("http_404", "http_405") or "chat template" in failure.detail.lower()):
-        return replace(dialect, chat=False)
+    if dialect.api == "chat" and (
+        failure.kind in ("http_404", "http_405") or "chat template" in failure.detail.lower()
+    ):
+        return replace(dialect, api="completions")
     if failure.kind not in BAD_REQUEST:
         return None
     if dialect.limit_field == "max_tokens" and "max_completion_tokens" in failure.detail:
@@ -97,7 +126,7 @@ async def _get(client: httpx.AsyncClient, endpoint: Endpoint, url: str) -> objec
     try:
         async with asyncio.timeout(PROBE_TIMEOUT_S), client.stream("GET", endpoint.at(url)) as response:
             if response.status_code != httpx.codes.OK:
-                return Failure(due_s=0, kind=f"http_{response.status_code}")
+                return Failure(due_s=0, kind=f"http_{response.status_code}", retry_after_s=retry_after_s(response))
             return json.loads(await start_of_body(response))
     except (httpx.HTTPError, OSError) as error:
         return Failure(due_s=0, kind="connection_failed", detail=endpoint.redact(str(error)) or "no answer")
@@ -109,6 +138,9 @@ async def _list_models(client: httpx.AsyncClient, endpoint: Endpoint) -> tuple[s
     usual_url = f"{endpoint.root}/v1"
     for api_url in dict.fromkeys((usual_url, endpoint.url)):
         answer = await _get(client, endpoint, f"{api_url}/models")
+        if isinstance(answer, Failure) and 0 < (wait_s := answer.retry_after_s or 0) <= LONGEST_PAUSE_S:
+            await asyncio.sleep(wait_s)
+            answer = await _get(client, endpoint, f"{api_url}/models")
         if isinstance(answer, Failure) and answer.kind not in ("http_404", "http_405"):
             raise refusal(endpoint, answer)
         if isinstance(cards := value_at(answer, "data"), list):
@@ -125,7 +157,7 @@ def _only_model(endpoint: Endpoint, cards: dict[str, object]) -> str:
     return next(iter(cards))
 
 
-async def _identify(client: httpx.AsyncClient, endpoint: Endpoint) -> Server:
+async def _identify(client: httpx.AsyncClient, endpoint: Endpoint, model: str, owner: object) -> Server:
     """Only named fields are taken: SGLang's answer holds every launch argument, its API key among them."""
 
     async def get(path: str) -> object:
@@ -139,17 +171,47 @@ async def _identify(client: httpx.AsyncClient, endpoint: Endpoint) -> Server:
             version=version("llama.cpp", props, "build_info"),
             max_batch=count_at(props, "total_slots"),
             max_context=count_at(props, "default_generation_settings", "n_ctx"),
+            precision=_gguf_precision(str(value_at(props, "model_path"))),
         )
     if not value_at(info := await get("/get_server_info"), "version"):
         info = await get("/server_info")
     if value_at(info, "version"):
-        return Server(
-            version=version("SGLang", info),
-            max_batch=count_at(info, "max_running_requests"),
-            kv_cache_tokens=count_at(info, "max_total_num_tokens") if count_at(info, "dp_size") in (None, 1) else None,
-            token_budget=count_at(info, "chunked_prefill_size"),
-        )
-    for product, path in (("vLLM", "/version"), ("Ollama", "/api/version")):
-        if value_at(answer := await get(path), "version"):
-            return Server(version=version(product, answer))
-    return Server()
+        return replace(_sglang_replica(info), version=version("SGLang", info))
+    if value_at(answer := await get("/version"), "version"):  # Both answer alike here. The model's owner tells.
+        if owner == "tensorrt_llm":
+            return Server(version=version("TensorRT-LLM", answer), device="gpu")
+        return Server(version=version("vLLM" if owner in (None, "vllm") else str(owner), answer))
+    if value_at(answer := await get("/api/version"), "version"):
+        listed = value_at(await get("/api/tags"), "models")
+        cards = [card for card in listed if value_at(card, "name") == model] if isinstance(listed, list) else []
+        level = value_at(cards[0], "details", "quantization_level") if cards else None
+        return Server(version=version("Ollama", answer), precision=level if isinstance(level, str) else None)
+    return Server(version="TensorRT-LLM", device="gpu") if owner == "tensorrt_llm" else Server()
+
+
+def _gguf_precision(path: str) -> str | None:
+    """By convention, the file's name ends in it."""
+    match = re.search(r"(?i)[-._]((?:[it]?q\d(?:_[a-z0-9]{1,3})+|b?f16|f32|mxfp4))(?:-\d+-of-\d+)?\.gguf$", path)
+    return match[1].upper() if match else None
+
+
+def _sglang_replica(info: object) -> Server:
+    """With data-parallel copies the stated limits are one copy's, so only what is known of the whole is kept."""
+    copies = max(count_at(info, "dp_size") or 1, count_at(info, "attn_dp_size") or 1)
+    states = value_at(info, "internal_states")
+    slots = (
+        count_at(states[0], "effective_max_running_requests_per_dp") if isinstance(states, list) and states else None
+    )
+    lone = info if copies == 1 else None
+    names = (value_at(info, "quantization"), value_at(info, "dtype"))
+    device = _DEVICES.get(str(value_at(info, "device")))
+    groups = 1 if value_at(info, "enable_dp_attention") else count_at(info, "dp_size") or 1
+    devices = (count_at(info, "tp_size") or 0) * (count_at(info, "pp_size") or 1) * groups
+    return Server(
+        max_batch=slots * copies if slots else count_at(lone, "max_running_requests"),
+        kv_cache_tokens=count_at(lone, "max_total_num_tokens"),
+        token_budget=count_at(lone, "chunked_prefill_size"),
+        device=device,
+        devices=None if device == "cpu" else devices or None,
+        precision=next((name for name in names if isinstance(name, str) and name != "auto"), None),
+    )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tco.curves.model import PowerScope
+from tco.curves.model import Device, PowerScope
 from tco.measure.prompts import Mix
 
 
@@ -12,6 +12,11 @@ class Settings:
     out: Path
     model: str | None = None
     hardware: str | None = None
+    device: Device | None = None
+    devices: int | None = None
+    precision: str | None = None
+    """These three go before what the server says of itself."""
+    embeddings: bool = False
     mixes: tuple[Mix, ...] = ()
     """Left out, they are chosen to suit the server's speed and context."""
     prompts: Path | None = None

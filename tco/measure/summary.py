@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from tco.curves.model import METRICS, STATISTICS, Point
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 from tco.measure.load import Run
-from tco.measure.reply import Reply, describe_failures, failures_in, replies_in
+from tco.measure.reply import Failure, Reply, failures_in, replies_in
 
 # Assumptions: where a flaw starts to matter to a plan.
 LAG_FLOOR_MS = 10.0
 LAG_SHARE_OF_TTFT = 0.1
 BUSY_CPU_SHARE = 0.85
 CACHED_SHARE = 0.1
+HIDDEN_SHARE = 0.05
 SHORT_REPLY_SHARE = 0.9
 TOKENS_PER_CHUNK = 8
 
@@ -37,65 +38,55 @@ def summarise(load: Point, run: Run) -> Point | None:
     tokens = sum(reply.tokens_between(start_s, end_s) for reply in replies)
     if not steady or not tokens:
         return None
+    is_embedding = run.send.dialect.api == "embeddings"
     figures: dict[str, Any] = {
         f"{metric}_{name}_ms": figure
-        for metric in METRICS
+        for metric in (("e2e",) if is_embedding else METRICS)
         for name, figure in (latency_statistics(steady, metric) or {}).items()
         if figure > 0
     }
-    for column in ("input_tokens", "output_tokens"):
+    for column in ("input_tokens",) if is_embedding else ("input_tokens", "output_tokens"):
         lengths = [getattr(reply, column) for reply in steady]
         figures |= {column: _rounded(np.mean(lengths)), f"{column}_sd": _rounded(np.std(lengths))}
-    return replace(
-        load,
-        output_tokens_per_s=_rounded(tokens / (end_s - start_s)),
-        requests=len(replies),
-        errors=len(run.outcomes) - len(replies),
-        **figures,
-    )
+    per_s = _rounded(tokens / (end_s - start_s))
+    figures |= {"requests_per_s": per_s, "output_tokens": 1.0} if is_embedding else {"output_tokens_per_s": per_s}
+    if cached_share := _cached_share(steady):
+        figures["cached_prompt_share"] = _rounded(cached_share)
+    return replace(load, requests=len(replies), errors=len(run.outcomes) - len(replies), **figures)
 
 
-def doubts(run: Run, label: str) -> Iterator[Finding]:
+def doubts(run: Run) -> Iterator[Finding]:
     """What makes this run's figures less than a true picture of the server."""
-    if failures_in(run.outcomes):
-        message = f"{label}: {describe_failures(run.outcomes)}. They are counted as errors, and have no latency."
-        yield Notice("request_errors", message)
+    if failures := failures_in(run.outcomes):
+        yield Finding("request_errors", failures=failures, requests=len(run.outcomes))
+    if pauses_s := [each.retry_after_s for each in run.outcomes if isinstance(each, Failure) and each.retry_after_s]:
+        yield Finding("rate_limited", longest_s=max(pauses_s))
     if not (replies := replies_in(run.outcomes)):
         return
     lag_ms = float(np.percentile(run.lags_ms or [0], 95))
     tolerated_ms = max(LAG_FLOOR_MS, LAG_SHARE_OF_TTFT * float(np.median([reply.ttft_ms for reply in replies])))
     if lag_ms > tolerated_ms or run.cpu_share > BUSY_CPU_SHARE:
-        yield Notice(
-            "client_overloaded",
-            f"{label}: this client could not keep up (p95 lag {lag_ms:.0f} ms, {run.cpu_share:.0%} of a core), so "
-            "the server may be faster than it looks. Measure from an idle, faster machine.",
-        )
+        yield Finding("client_overloaded", lag_ms=lag_ms, cpu_share=run.cpu_share)
     output_tokens = sum(reply.output_tokens for reply in replies)
-    cached = sum(reply.cached_tokens for reply in replies) / sum(reply.input_tokens for reply in replies)
-    if cached > CACHED_SHARE:
-        yield Notice(
-            "prefix_cache_hits",
-            f"{label}: {cached:.0%} of prompt tokens came from the server's cache, which flatters TTFT. "
-            "Use longer prompts, or turn the cache off.",
-        )
+    if (cached := _cached_share(replies)) > CACHED_SHARE:
+        yield Finding("prefix_cache_hits", share=cached)
+    if (hidden := sum(reply.hidden_tokens for reply in replies) / output_tokens) > HIDDEN_SHARE:
+        yield Finding("hidden_tokens", share=hidden)
     written = output_tokens / sum(reply.wanted_output_tokens for reply in replies)
     if not SHORT_REPLY_SHARE <= written <= 1 / SHORT_REPLY_SHARE:
-        yield Notice(
-            "reply_lengths_differ",
-            f"{label}: replies were {written:.0%} of the length asked for: the server does not honour ignore_eos or "
-            "max_tokens, or its context is full. The results hold the lengths that it wrote.",
-        )
+        yield Finding("reply_lengths_differ", share=written)
     if _is_buffered(replies):
-        yield Notice(
-            "buffered_stream",
-            f"{label}: tokens came in large chunks, which overstates TTFT and understates TPOT. "
-            "Measure the server itself, not through a proxy that buffers.",
-        )
+        yield Finding("buffered_stream")
+
+
+def _cached_share(replies: Sequence[Reply]) -> float:
+    return min(sum(reply.cached_tokens for reply in replies) / sum(reply.input_tokens for reply in replies), 1.0)
 
 
 def _is_buffered(replies: Sequence[Reply]) -> bool:
     """Events that came in one read count as one chunk: a proxy may hold them back without merging them."""
-    chunks = [(reply.output_tokens, len(set(reply.token_times_s))) for reply in replies if reply.output_tokens > 1]
+    streamed = ((reply.output_tokens - reply.hidden_tokens, reply) for reply in replies)
+    chunks = [(tokens, len(set(reply.token_times_s))) for tokens, reply in streamed if tokens > 1]
     suspect = sum(count == 1 or tokens / count > TOKENS_PER_CHUNK for tokens, count in chunks)
     return 2 * suspect > len(chunks)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 from tco.curves.model import Point
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 from tco.measure.bench import OPEN_LOOP_SHARES, Bench, Step
 from tco.measure.prompts import Mix
 
@@ -60,11 +60,7 @@ async def _sweep(bench: Bench, mix: Mix, top: int) -> list[Point]:
         if concurrency > 1 and _error_share(point) > _error_share(points[0]) + ERROR_SHARE:
             break
     if points:
-        message = (
-            f"The sweep ended at concurrency {points[-1].concurrency}, before throughput levelled off, so the server "
-            "may do more. Mend any failed requests, or raise --budget-s or --max-concurrency, and run again."
-        )
-        bench.notices.append(Notice("not_saturated", message))
+        bench.findings.append(Finding("not_saturated", concurrency=points[-1].concurrency))
     return points
 
 
@@ -77,7 +73,7 @@ def _reserve_s(bench: Bench, sweep: Sequence[Point]) -> float:
 
 
 def is_saturated(sweep: Sequence[Point]) -> bool:
-    *earlier, last = (point.output_tokens_per_s or 0 for point in sweep)
+    *earlier, last = (point.achieved_tokens_per_s or 0 for point in sweep)
     return (sweep[-1].concurrency or 0) >= LOWEST_SATURATION and last < SATURATED_GAIN * max(earlier)
 
 
@@ -114,17 +110,13 @@ def _drift(points: Sequence[Point]) -> Iterator[Finding]:
         return alike and one.concurrency == other.concurrency
 
     ratios = [
-        ((one.output_tokens_per_s or 0) / (other.output_tokens_per_s or 1), one.concurrency)
+        ((one.achieved_tokens_per_s or 0) / (other.achieved_tokens_per_s or 1), one.concurrency)
         for one, other in permutations((point for point in points if point.concurrency), 2)
         if are_repeats(one, other)
     ]
     ratio, concurrency = max(ratios, default=(1, None))
     if ratio > STEADY_RATIO:
-        yield Notice(
-            "unsteady_server",
-            f"At concurrency {concurrency}, one repeat had {ratio:.2f} times the throughput of another, so the "
-            "server's speed changed during the run. Look for other work on its machine, or for thermal throttling.",
-        )
+        yield Finding("unsteady_server", concurrency=concurrency, ratio=ratio)
 
 
 def _closed_step(mix: Mix, concurrency: int, latency_s: float) -> Step:

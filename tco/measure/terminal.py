@@ -16,9 +16,11 @@ _POINT_FIGURES = {
     "Prompt": "input_tokens",
     "Reply": "output_tokens",
     "Output\ntok/s": "output_tokens_per_s",
+    "Inputs\n/s": "requests_per_s",
     "TTFT p50\nms": "ttft_p50_ms",
     "TTFT p95\nms": "ttft_p95_ms",
     "TPOT p50\nms": "tpot_p50_ms",
+    "E2E p50\nms": "e2e_p50_ms",
     "Done": "requests",
     "Errors": "errors",
     "Watts": "power_w",
@@ -44,10 +46,11 @@ def progress(total_s: float) -> Iterator[Callable[[str], None]]:
 
 
 def print_curve(curve: Curve) -> None:
+    hidden = ("e2e_p50_ms",) if any(point.ttft_p50_ms for point in curve.points) else ("output_tokens",)
     shown = {
         title: name
         for title, name in _POINT_FIGURES.items()
-        if any(getattr(point, name) is not None for point in curve.points)
+        if name not in hidden and any(getattr(point, name) is not None for point in curve.points)
     }
     table = _table("Load", *shown)
     for point in curve.points:

@@ -1,7 +1,7 @@
-"""Plain HTTP with one connection a request, at half the CPU for each token that httpx's own transport takes.
+"""Plain HTTP with one connection a request, at under two thirds of the CPU a token that httpx's own transport takes.
 
-The client's CPU is what limits the servers that can be measured. Connections are not kept, because an idle one holds
-one of llama.cpp's few HTTP threads.
+The client's CPU is what limits the servers that can be measured: see benchmarks/measure_client.py. Connections are not
+kept, because an idle one holds one of llama.cpp's few HTTP threads.
 """
 
 import asyncio

@@ -30,6 +30,12 @@ class FakeServer:
     per_request_s: float = 0.005
     per_prompt_token_s: float = 0.001
     tokens_per_chunk: int = 1
+    hidden_share: float = 0.0
+    """Of each reply, the part that is made first and never streamed."""
+    reports_reasoning: bool = True
+    retry_after: str | None = None
+    owner: str | None = None
+    embeds: bool = False
     context: int = 100_000
     models: tuple[str, ...] = ("tiny",)
     pages: dict = field(default_factory=lambda: {"/version": {"version": "0.9.1"}})
@@ -53,9 +59,11 @@ class FakeServer:
         if self.key and authorization != f"Bearer {self.key}":
             return _whole(401, {"error": f"bad key: {authorization}"})
         if path == "/v1/models":
-            return _whole(200, {"data": [{"id": name} for name in self.models]})
+            return _whole(200, {"data": [{"id": name, "owned_by": self.owner} for name in self.models]})
         if path in self.pages:
             return _whole(200, self.pages[path])
+        if self.embeds:
+            return (200, self._embedding(json.loads(content))) if path == "/v1/embeddings" else _whole(404, {})
         if path != ("/v1/chat/completions" if self.chat else "/v1/completions"):
             return _whole(404, {})
         body = json.loads(content)
@@ -75,6 +83,18 @@ class FakeServer:
         events = self._events(job, fault)
         return 200, _buffered(events) if fault == "buffer" else events
 
+    async def _embedding(self, body):
+        self.bodies.append(body)
+        job = Job(len(body["input"].split()), 1)
+        self._start(job)
+        await job.tokens.get()
+        yield json.dumps({"data": [{"embedding": "AACAPw=="}], "usage": {"prompt_tokens": job.prompt_tokens}}).encode()
+
+    def _start(self, job):
+        self._waiting.append(job)
+        if self._engine is None or self._engine.done():
+            self._engine = asyncio.create_task(self._run_steps())
+
     async def _events(self, job, fault):
         count = job.tokens_left
         yield _event({"choices": [{"delta": {"role": "assistant", "content": ""}}]})
@@ -87,18 +107,19 @@ class FakeServer:
             if fault == "error":
                 yield _event({"error": {"message": "out of memory"}}) + b"data: [DONE]\n\n"
             return
-        self._waiting.append(job)
-        if self._engine is None or self._engine.done():
-            self._engine = asyncio.create_task(self._run_steps())
+        self._start(job)
+        hidden = sent = int(self.hidden_share * count)
         for written in range(1, count + 1):
             await job.tokens.get()
             if self.dead:
                 raise ConnectionResetError
-            if written % self.tokens_per_chunk == 0 or written == count:
-                yield _event({"choices": [{"delta": {"content": "a\u2028"}} if self.chat else {"text": "a"}]})
+            if written - sent == self.tokens_per_chunk or written == count:
+                text, sent = "a\u2028" * (written - sent), written
+                yield _event({"choices": [{"delta": {"content": text}} if self.chat else {"text": text}]})
         usage = {
             "prompt_tokens": job.prompt_tokens,
             "completion_tokens": count,
+            "completion_tokens_details": {"reasoning_tokens": hidden if self.reports_reasoning else None},
             "prompt_tokens_details": {"cached_tokens": round(self.cached_share * job.prompt_tokens)},
         }
         ending = _event({"choices": [{"delta": {}, "finish_reason": "length"}]})
@@ -123,7 +144,8 @@ class FakeServer:
             if self.dead:
                 raise httpx.ConnectError("connection refused")
             status, pieces = self.answer(request.url.path, request.headers.get("authorization"), request.content)
-            return httpx.Response(status, content=pieces)
+            headers = {"Retry-After": self.retry_after} if self.retry_after and status != 200 else {}
+            return httpx.Response(status, content=pieces, headers=headers)
 
         return httpx.MockTransport(handle)
 

@@ -3,7 +3,7 @@
 import math
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 from typer import Option
@@ -14,12 +14,32 @@ from tco.report.sentences import warning_documents
 from tco.text import printable
 
 if TYPE_CHECKING:
+    from tco.curves.model import Device
     from tco.measure.endpoint import Endpoint
     from tco.measure.settings import Settings
 
 INTERRUPTED = 130
 DEFAULT_OUT = Path("measured.csv")
-CURVE_KEYS = ("name", "model", "server", "hardware", "max_batch", "idle_w", "source", "caveats")
+CURVE_KEYS = (
+    "name",
+    "model",
+    "server",
+    "hardware",
+    "device",
+    "devices",
+    "precision",
+    "max_batch",
+    "idle_w",
+    "source",
+    "caveats",
+)
+
+
+class Kind(StrEnum):
+    CPU = "cpu"
+    GPU = "gpu"
+    TPU = "tpu"
+    NPU = "npu"
 
 
 class Scope(StrEnum):
@@ -35,6 +55,10 @@ def command(
     ] = None,
     model: Annotated[str | None, Option(help="The model, when the server has several.")] = None,
     hardware: Annotated[str | None, Option(help="What it runs on, to save with the result.")] = None,
+    device: Annotated[Kind | None, Option(case_sensitive=False, help="The kind of device, to save.")] = None,
+    devices: Annotated[int | None, Option(min=1, max=100_000, help="How many one replica uses, to save.")] = None,
+    precision: Annotated[str | None, Option(help="Of the weights, such as fp8 or Q4_K_M, to save.")] = None,
+    embeddings: Annotated[bool, Option("--embeddings", help="Measure /v1/embeddings. --lengths is then IN.")] = False,
     lengths: Annotated[
         list[str] | None, Option(metavar="IN:OUT", help="Mean prompt and reply tokens. Repeat for each mix.")
     ] = None,
@@ -52,16 +76,19 @@ def command(
 ) -> None:
     """Measure a running server in the way that calibration needs. The API key is read from TCO_API_KEY."""
     from tco.measure.endpoint import parse_endpoint
-    from tco.measure.prompts import parse_mix
+    from tco.measure.prompts import parse_input_length, parse_mix
     from tco.measure.settings import Settings
 
     endpoint = parse_endpoint(url)
+    embeddings = embeddings or url.partition("?")[0].rstrip("/").endswith("/embeddings")
     _check_positive(budget_s=budget_s, timeout_s=timeout_s, ttft_ms=ttft_ms, tpot_ms=tpot_ms)
     if (power_command is None) != (power_scope is None):
         raise InputError("--power-command and --power-scope go together. Give both: the scope is wall or device.")
     if trace:
         _refuse("has no use with --trace", lengths=lengths, prompts=prompts, repeats=repeats, hardware=hardware)
         _refuse("has no use with --trace", max_concurrency=max_concurrency, power_command=power_command)
+        _refuse("has no use with --trace", device=device, devices=devices, precision=precision)
+        _refuse("has no use with --trace", embeddings=embeddings or None)
         _replay(endpoint, trace, out, model, budget_s, timeout_s, ttft_ms, tpot_ms, as_json)
         return
     _refuse("needs --trace", ttft_ms=ttft_ms, tpot_ms=tpot_ms)
@@ -69,7 +96,11 @@ def command(
         out=out or DEFAULT_OUT,
         model=model,
         hardware=hardware,
-        mixes=tuple(dict.fromkeys(map(parse_mix, lengths or ()))),
+        device=cast("Device | None", device and device.value),
+        devices=devices,
+        precision=precision,
+        embeddings=embeddings,
+        mixes=tuple(dict.fromkeys(map(parse_input_length if embeddings else parse_mix, lengths or ()))),
         prompts=prompts,
         budget_s=budget_s or Settings.budget_s,
         repeats=repeats or Settings.repeats,
@@ -98,7 +129,7 @@ def _sweep(endpoint: "Endpoint", settings: "Settings", as_json: bool) -> None:
         typer.echo(printable(f"Stopped. {kept if settings.out.exists() else 'No point was finished.'}"), err=True)
         raise typer.Exit(INTERRUPTED) from None
     curve = result.curve
-    warn(result.notices)
+    warn(result.findings)
     if as_json:
         print_json(
             {
@@ -108,7 +139,7 @@ def _sweep(endpoint: "Endpoint", settings: "Settings", as_json: bool) -> None:
                 "resumed_points": result.resumed_points,
                 **{key: getattr(curve, key) for key in CURVE_KEYS},
                 "points": [point_columns(point) for point in curve.points],
-                "warnings": warning_documents(result.notices),
+                "warnings": warning_documents(result.findings),
             }
         )
         return
@@ -145,9 +176,9 @@ def _replay(
         result = asyncio.run(replay(endpoint, trace, slo, model=model, timeout_s=timeout_s, show=show))
     if out:
         write_atomically(out, result.requests_csv().encode())
-    warn(result.notices)
+    warn(result.findings)
     if as_json:
-        print_json({"schema": 1, **result.document(), "warnings": warning_documents(result.notices)})
+        print_json({"schema": 1, **result.document(), "warnings": warning_documents(result.findings)})
     else:
         print_replay(result.document())
     if not result.complete:
