@@ -188,9 +188,9 @@ def observations_csv(observed: Observations) -> str:
 
 
 def _name(header: Header) -> str | None:
-    for name in _OWN:
-        if header.letters == name.replace("_", ""):
-            return name
+    for own in _OWN:
+        if header.letters == own.replace("_", ""):
+            return own
     if header.key in ("timestamp", "window_start", "time_utc"):
         return "time"
     name = column.name if (column := column_of(header)) else None

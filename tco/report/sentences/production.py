@@ -2,6 +2,7 @@
 
 from tco.report.sentences import warning
 from tco.text import first_few
+from tco.wording import amount, counted
 
 
 @warning
@@ -23,4 +24,44 @@ def observations_joined(files: tuple[str, ...]) -> str:
     return (
         f"The windows of {first_few(files, 5)} are fitted with this curve, as open-loop points for one replica. If "
         "other hardware or other settings served them, leave them out."
+    )
+
+
+@warning
+def rough_percentiles() -> str:
+    return (
+        "Percentiles are interpolated within the server's histogram buckets, so they are rough, and a fit leaves them "
+        "out. The means come from sums and counts, and are exact."
+    )
+
+
+@warning
+def time_not_observed(hours: float) -> str:
+    return (
+        f"No replica was seen for {amount(hours)} hours of the period, and the table has no rows for them. If the "
+        "fleet was scaled to zero then, add rows with 0 requests and 0 replicas, or a month's figures are too high."
+    )
+
+
+@warning
+def scrapes_missing(replica_hours: float) -> str:
+    return (
+        f"Replicas served for {amount(replica_hours)} replica-hours without being scraped. Their counters give the "
+        "total, which is spread evenly over each gap, so a peak inside one is lost."
+    )
+
+
+@warning
+def counters_reset(restarts: int) -> str:
+    return (
+        f"Counters began again from zero at {counted(restarts, 'restart')}. Both sides are counted; only what came "
+        "between the last scrape and the restart is lost."
+    )
+
+
+@warning
+def requests_derived(server: str, output_tokens: float) -> str:
+    return (
+        f"{server} counts no requests, so they are its reply tokens over the {output_tokens:g} that you stated, and "
+        "the mean prompt follows from them. It counts only the prompt tokens that it did not find cached."
     )
