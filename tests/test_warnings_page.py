@@ -3,8 +3,10 @@
 import ast
 import re
 
-from tco.report.sentences import WARNINGS, WORDINGS
+from tco.report.sentences import WARNINGS, WORDINGS, load_wordings
 from tests.conftest import ROOT
+
+load_wordings()
 
 
 def codes_in_source(kind):

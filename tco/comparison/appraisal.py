@@ -181,6 +181,11 @@ class CandidateResult:
         useful_tokens = 0.0 if self.quality_failure else self.served.on_time_output_tokens
         return useful_tokens * hosted_tokens / all_tokens / possible_tokens
 
+    @property
+    def headroom(self) -> float | None:
+        """The share by which the traffic may grow before this fleet fails."""
+        return getattr(self.usage, "headroom", getattr(self.sizing, "headroom", None))
+
     def traffic_share(self, pool: PoolResult) -> float | None:
         routed = sum(each.usage.requests for each in self.pools if each.usage)
         return pool.usage.requests / routed if pool.usage and routed else None

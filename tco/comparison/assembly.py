@@ -64,6 +64,9 @@ def comparison_of(
     notices = [*study.notices, *demand.notices, *audit_across(study.curves), *gate.gate_warnings(bar, study.score_of)]
     for ranking, ranked in rankings.items():
         winner = ranked[0] if ranking.winner else None
+        qualifiers += doubts.far_beyond_measured(
+            [ranked[0], *(each for each in ranked[1:2] if each.status == "ok")], demand
+        )
         qualifiers += verdict.about_the_winner(ranked, ranking, tippings.get(ranking))
         losses |= {each.name: cause for each in ranked if (cause := why_lost(each, winner, waterfalls))}
         if uneven := verdict.unevenly_left_out(ranked):

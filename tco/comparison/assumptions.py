@@ -86,7 +86,8 @@ def _of_candidate(study: Study, result: CandidateResult) -> Iterator[Default]:
 
 def _of_replicas(pool: PoolResult, is_job: bool) -> Iterator[Default]:
     fleet, rent = pool.candidate.fleet, pool.candidate.rent
-    yield from _unstated(fleet, "fleet.", "spare")
+    if fleet.spare or "spare" not in fleet.model_fields_set:
+        yield "fleet.spare", bool(fleet.spare)
     if fleet.failures is None and not (rent and rent.preemptions_per_hour):
         yield "fleet.failures", None
     if fleet.max_in_flight is None and pool.usage and not is_job:

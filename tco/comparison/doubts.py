@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from tco.comparison import gate
 from tco.comparison.results import CandidateResult, PoolResult
 from tco.curves.audit import audit_curve, audit_lengths
@@ -14,6 +16,8 @@ from tco.traffic.demand import Demand
 
 BEYOND_MEASURED_BATCH = 1.25
 NOTABLE_SHARE_OF_BUSY_TIME = 0.05
+FAR_BEYOND = 3.0
+"""A mean length or batch this many times beyond all that was measured is an extrapolation for the verdict itself."""
 
 
 def candidate_warnings(result: CandidateResult, bar: gate.Bar | None, demand: Demand) -> tuple[Finding, ...]:
@@ -35,6 +39,31 @@ def mean_lengths(result: CandidateResult, pool: PoolResult, demand: Demand) -> t
         if usage and usage.requests
         else None
     )
+
+
+def far_beyond_measured(results: Sequence[CandidateResult], demand: Demand) -> Iterator[Finding]:
+    """One finding, with the furthest extrapolation of each pool that has a large one."""
+    furthest: dict[str, tuple[str, float]] = {}
+    for result in results:
+        for pool in result.pools:
+            ratios = dict(_times_measured(pool, mean_lengths(result, pool, demand)))
+            what = max(ratios, key=lambda each: abs(math.log(ratios[each])), default=None)
+            if what and not 1 / FAR_BEYOND < ratios[what] < FAR_BEYOND:
+                furthest[pool.name] = what, ratios[what]
+    if furthest:
+        yield Finding("extrapolated", furthest=tuple((name, *each) for name, each in furthest.items()))
+
+
+def _times_measured(pool: PoolResult, lengths: tuple[float, float] | None) -> Iterator[tuple[str, float]]:
+    """Its mean lengths and batch, each over the nearest that was measured."""
+    if pool.curve is None or pool.fit is None or lengths is None:
+        return
+    for key, tokens in zip(("input_tokens", "output_tokens"), lengths, strict=True):
+        if measured := [length for point in pool.curve.points if (length := getattr(point, key))]:
+            yield key, tokens / min(max(tokens, min(measured)), max(measured))
+    if pool.usage and (hours := pool.usage.hours_at_batch) is not None and hours.any():
+        mean_batch = float(hours @ np.arange(len(hours)) / hours.sum())
+        yield "batch", max(mean_batch / max((1.0, *pool.fit.batches)), 1.0)
 
 
 def unnamed_models(results: Sequence[CandidateResult], scenario: Scenario) -> Iterator[Finding]:

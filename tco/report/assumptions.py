@@ -61,6 +61,8 @@ def assumption_text(assumption: Assumption) -> str:
         return limits(value)
     if key == "left_out" and isinstance(value, tuple):
         return f"left out, so zero: {listed([COST_NAMES[each] for each in value])}"
+    if key == "fleet.spare" and value:
+        return "spares serve beside the others, and draw power as they do"
     if key == "fleet.max_in_flight" and value is None:
         return "no cap on the queue"
     return _TEXTS[key].format(value)

@@ -71,7 +71,7 @@ def _row(document: Part, ranking: Part, candidate: Part, place: int) -> dict[str
         "poor_fit": any(pool["fit"] and pool["fit"]["poor"] for pool in candidate["pools"]),
         "left_out": " ".join(candidate["left_out"]),
         "warnings": " ".join(_warning_codes(document, candidate)),
-        **taken("reason", "why_lost"),
+        **taken("reason", "why_lost", "headroom", "cost_per_m_input_tokens", "price_source"),
     }
 
 

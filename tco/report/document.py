@@ -108,6 +108,7 @@ def _candidate(comparison: Comparison, result: CandidateResult) -> Document:
         "replica_hours": result.replica_hours,
         "simulated_requests": sizing.simulated_requests,
         "capacity_rps": sizing.capacity_rps,
+        "headroom": result.headroom,
         "utilisation": result.utilisation,
         "attainment": served.attainment,
         "busy_hour_attainment": served.busy_hour_attainment,

@@ -2,27 +2,24 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from tco.comparison.results import CandidateResult, Comparison, Payback, PoolResult, named_notices
-from tco.finding import Finding
-from tco.report.sentences import sentence
+from tco.calibration.agreement import POOR_ERROR
+from tco.comparison.results import CandidateResult, Comparison, Payback, PoolResult
+from tco.sim.fit import Fit
 from tco.units import HOURS_PER_MONTH, SECONDS_PER_DAY, SECONDS_PER_HOUR
 from tco.wording import counted, figure, limits, listed, money, percent
 
 _NOTABLE_SHARE = 0.0005
-_GRAVE = (
-    *("littles_law", "poor_fit", "failed_requests", "different_models", "model_not_named", "files_skipped"),
-    *("quality_within_error", "quality_direction", "power_not_wall", "short_trace", "unstable", "fleet_may_fail"),
-    *("failures_miss_slo", "lengths_outside_measured", "short_period", "peak_left_out"),
-    *("replaced_by_trace", "no_latency_limit", "spares_in_use", "quality_score_assumed"),
-)
-_IN_THE_VERDICT = ("costs_left_out_differ",)
 
 
-class BriefWarning(NamedTuple):
-    code: str
-    text: str
+def fit_quality(fit: Fit) -> str:
+    """A fit can match its points and still be poor, so this says which it is."""
+    error = f"typical error {percent(fit.error)}"
+    if not fit.poor:
+        return error
+    if not any(notice.code == "poor_fit" for notice in fit.notices):
+        return "unchecked, since no latency was measured"
+    return f"poor, with a {error}" if fit.error > POOR_ERROR else "poor, since it misses a measured throughput"
 
 
 def question(comparison: Comparison) -> tuple[str, str]:
@@ -82,30 +79,6 @@ def payback_clause(paybacks: Sequence[Payback]) -> str:
         for payback in paybacks
     ]
     return f"pays back a server that is always full {listed(each)}"
-
-
-def brief_notices(comparison: Comparison) -> list[BriefWarning]:
-    """Each of the candidates' codes once, worded for the best-ranked one it concerns, with the others' names."""
-    by_code: dict[str, dict[str, list[Finding]]] = {}
-    for result in comparison.ranked:
-        for notice in comparison.warnings_of[result.name]:
-            by_code.setdefault(notice.code, {}).setdefault(result.name, []).append(notice)
-    brief = [BriefWarning(each.code, sentence(each)) for each in comparison.notices if each.code not in _IN_THE_VERDICT]
-    for code, by_name in by_code.items():
-        first = next(iter(by_name.values()))[0]
-        alike = {name: [first] for name, notices in by_name.items() if first in notices}
-        others = [name for name in by_name if name not in alike]
-        (named,) = named_notices(alike)
-        brief.append(BriefWarning(code, sentence(named) + (f" Likewise {listed(others)}." if others else "")))
-    return brief
-
-
-def foremost(notices: Sequence[BriefWarning], most: int) -> tuple[list[BriefWarning], list[BriefWarning]]:
-    """Those to spell out, and the rest. One that may make a figure wrong, or that names a file, is never left out."""
-    room = most - sum(notice.code in _GRAVE for notice in notices)
-    lesser = [notice for notice in notices if notice.code not in _GRAVE]
-    rest = lesser[max(room, 0) :] if len(lesser) > room + 1 else []
-    return sorted((each for each in notices if each not in rest), key=lambda each: each.code not in _GRAVE), rest
 
 
 def _of_pool(result: CandidateResult, pool: PoolResult) -> Iterator[str]:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from tco.analyses.answers import YearsPlan
 from tco.comparison.results import Comparison, Ranking
 from tco.report.assumptions import assumption_paragraphs
-from tco.report.findings import brief_notices, question
-from tco.report.ranking_table import Cell, ranking_headers, ranking_row, ranking_title
+from tco.report.findings import question
+from tco.report.ranking_table import Cell, price_sources, ranking_headers, ranking_note, ranking_row, ranking_title
 from tco.report.verdict import caveat_texts, qualifier_texts, verdict_text, why_lost_texts
+from tco.report.warnings import brief_warnings
 from tco.text import printable
 from tco.version import __version__
 
@@ -23,7 +24,7 @@ _STARTS_A_BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[-+>]))")
 def markdown_report(comparison: Comparison, years: YearsPlan | None = None) -> str:
     traffic, targets = question(comparison)
     losers = [f"**{_text(name)}** {_text(why)}." for name, why in why_lost_texts(comparison).items()]
-    notices = brief_notices(comparison)
+    notices = brief_warnings(comparison)
     blocks = [
         f"# {_text(comparison.scenario.name)}",
         f"**{_text(verdict_text(comparison, years))}**",
@@ -31,6 +32,10 @@ def markdown_report(comparison: Comparison, years: YearsPlan | None = None) -> s
         f"- Traffic: {_text(traffic)}.\n- Target: {_text(targets)}.",
         *(block for ranking in comparison.rankings for block in _ranking(comparison, ranking)),
         *_bullets("Why not the others", losers),
+        *_bullets(
+            "Sources of the prices",
+            (f"**{_text(name)}** at {_text(text)}." for name, text in price_sources(comparison)),
+        ),
         *_bullets("Caveats of the measurements", map(_text, caveat_texts(comparison))),
         *_bullets("Assumptions", map(_text, assumption_paragraphs(comparison))),
         *_bullets("Warnings", (f"{_text(notice.text)} (`{notice.code}`)" for notice in notices)),
@@ -46,8 +51,7 @@ def _ranking(comparison: Comparison, ranking: Ranking) -> Iterator[str]:
         rows.append([_cell(cell, result.name == ranking.winner) for cell in ranking_row(comparison, result)])
     yield f"## {_text(ranking_title(ranking))}"
     yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    tokens = "Tokens are output tokens. " * comparison.has_tokens
-    yield f"{tokens}Ranges are in brackets. Cost at peak is one replica flat out, and is never ranked by."
+    yield ranking_note(comparison)
 
 
 def _cell(cell: Cell, is_bold: bool) -> str:

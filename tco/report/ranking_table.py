@@ -1,8 +1,12 @@
-"""A ranking as rows of text, for the HTML page and the Markdown summary, and the parts that other outputs share."""
+"""A ranking as rows of text, the same for the terminal, the page, the app and the Markdown summary."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from tco.comparison.results import CandidateResult, Comparison, Range, Ranking
 from tco.cost.lines import CATEGORIES
-from tco.wording import figure, money, percent
+from tco.report.sentences.verdict import PRICE_UNITS, spares_in_words
+from tco.wording import figure, listed, money, percent
 
 NONE = "-"
 STATUS_WORDS = {"ok": "passes", "unpriced": "no price", "fails_slo": "fails the SLO", "fails_quality": "fails quality"}
@@ -10,11 +14,78 @@ Cell = tuple[str, str]
 """A figure, and what qualifies it."""
 
 
-def cost_at_peak(result: CandidateResult, comparison: Comparison) -> float | None:
-    """In the comparison's unit."""
+@dataclass(frozen=True)
+class Column:
+    header: str
+    cell: Callable[[CandidateResult], Cell]
+
+
+def ranking_columns(comparison: Comparison) -> dict[str, Column]:
+    """Those that apply to this comparison, in order."""
+    results = comparison.candidates
+    columns = {
+        "name": Column("Candidate", _name),
+        "replicas": Column("Replicas", _fleet),
+        "utilisation": Column("Utilisation", lambda result: (_share(result.utilisation), "")),
+        "attainment": Column("On time" if comparison.scenario.job else "In SLO", lambda each: _met(comparison, each)),
+    }
+    if any(result.headroom is not None for result in results):
+        columns["headroom"] = Column("Headroom", lambda result: (headroom_text(result.headroom), ""))
+    for key, label in shown_latencies(comparison).items():
+        columns[key] = Column(f"{label} p95, ms", _latency(key))
+    columns["monthly"] = Column("A month", _amount(lambda result: result.bill.total if result.bill else None))
+    if comparison.has_tokens:
+        columns["per_request"] = Column("Per thousand requests", _amount(_per_1k_requests))
+    elif comparison.has_prompts:
+        columns["per_input"] = Column("Per million input tokens", _amount(lambda each: each.cost_per_m_input_tokens))
+    columns["unit_cost"] = Column(f"Per {comparison.unit}", _unit_cost)
+    columns["peak"] = Column("At peak", _peak)
+    return columns
+
+
+def ranking_headers(comparison: Comparison) -> list[str]:
+    return [column.header for column in ranking_columns(comparison).values()]
+
+
+def ranking_row(comparison: Comparison, result: CandidateResult) -> list[Cell]:
+    return [column.cell(result) for column in ranking_columns(comparison).values()]
+
+
+def ranking_title(ranking: Ranking) -> str:
+    return f"Ranking for {ranking.model}" if ranking.model else "Ranking"
+
+
+def ranking_note(comparison: Comparison) -> str:
+    """What the columns mean."""
+    tokens = ", and tokens are output tokens" if comparison.has_tokens else ""
+    headroom = " Headroom is the growth in traffic that the fleet would bear." * (
+        "headroom" in ranking_columns(comparison)
+    )
+    return (
+        f"A request is useful when it meets the target{tokens}. Ranges are what the fit, the measurements' blind spots "
+        f"and the sampling allow.{headroom} Cost at peak is one replica flat out, the figure that vendors publish; it "
+        "is never ranked by."
+    )
+
+
+def price_sources(comparison: Comparison) -> Iterator[tuple[str, str]]:
+    """For each candidate or pool whose price has a source: its name, and that price with its source."""
+    for candidate in {pool.name: pool.candidate for each in comparison.ranked for pool in each.pools}.values():
+        if candidate.price_source:
+            prices = [
+                f"{money(price, comparison.scenario.currency)} {unit}"
+                for key, unit in PRICE_UNITS.items()
+                for way, _, name in [key.partition(".")]
+                if (price := getattr(getattr(candidate, way, None), name, None))
+            ]
+            yield candidate.name, f"{listed(prices) or 'its price'} ({candidate.price_source})"
+
+
+def cost_at_peak(result: CandidateResult) -> float | None:
+    """In the unit that it is ranked by."""
     if result.peak is None:
         return None
-    return result.peak.per_m_tokens if comparison.has_tokens else result.peak.per_1k_requests
+    return result.peak.per_m_tokens if result.has_tokens else result.peak.per_1k_requests
 
 
 def cost_range(cost: Range) -> str:
@@ -23,43 +94,15 @@ def cost_range(cost: Range) -> str:
     return f"{low} to {high}" if low != high else ""
 
 
+def headroom_text(headroom: float | None) -> str:
+    """Rounded down, so that the fleet does bear what is shown."""
+    return NONE if headroom is None else f"{int(headroom * 100 + 1e-9):+,}%"
+
+
 def category_titles(comparison: Comparison) -> list[str]:
     """For `CATEGORIES`. What an API charges counts as rental."""
     has_api = any(pool.candidate.api for result in comparison.candidates for pool in result.pools)
     return ["Rental or API" if has_api and name == "rental" else name.capitalize() for name in CATEGORIES]
-
-
-def ranking_title(ranking: Ranking) -> str:
-    return f"Ranking for {ranking.model}" if ranking.model else "Ranking"
-
-
-def ranking_headers(comparison: Comparison) -> list[str]:
-    return [
-        "Candidate",
-        "Replicas",
-        "Utilisation",
-        "On time" if comparison.scenario.job else "In SLO",
-        *(f"{label} p95, ms" for label in shown_latencies(comparison).values()),
-        "A month",
-        f"Per {comparison.unit}",
-        "At peak",
-    ]
-
-
-def ranking_row(comparison: Comparison, result: CandidateResult) -> list[Cell]:
-    currency, served, cost = comparison.scenario.currency, result.served, result.unit_cost
-    flags = [STATUS_WORDS[result.status]] * (result.status != "ok") + ["poor fit"] * result.has_poor_fit
-    latencies = [getattr(served, key) for key in shown_latencies(comparison)]
-    return [
-        (result.name, ", ".join(flags)),
-        _fleet(result),
-        (NONE if result.utilisation is None else percent(result.utilisation), ""),
-        (percent(served.attainment), _attainment_note(comparison, result)),
-        *((figure(each.p95), "" if result.usage else "alone") if each else (NONE, "") for each in latencies),
-        (money(result.bill.total, currency) if result.bill else NONE, ""),
-        (money(cost.value, currency), cost_range(cost)) if cost else (NONE, ""),
-        _peak(comparison, result),
-    ]
 
 
 def shown_latencies(comparison: Comparison) -> dict[str, str]:
@@ -68,12 +111,9 @@ def shown_latencies(comparison: Comparison) -> dict[str, str]:
     return {"ttft_ms": "TTFT", "tpot_ms": "TPOT"} if comparison.has_tokens else {"e2e_ms": "Time"}
 
 
-def _attainment_note(comparison: Comparison, result: CandidateResult) -> str:
-    if result.usage is None:
-        return "at best"
-    if all(pool.candidate.api for pool in result.pools):
-        return "assumed"
-    return "" if comparison.scenario.job else f"{percent(result.served.busy_hour_attainment)} busy hour"
+def _name(result: CandidateResult) -> Cell:
+    flags = [STATUS_WORDS[result.status]] * (result.status != "ok") + ["poor fit"] * result.has_poor_fit
+    return result.name, ", ".join(flags)
 
 
 def _fleet(result: CandidateResult) -> Cell:
@@ -81,13 +121,48 @@ def _fleet(result: CandidateResult) -> Cell:
         return ("API" if result.candidate.api else NONE), ""
     low, high = result.replicas_range or (0, 0)
     at_most = "up to " if any(pool.candidate.fleet.autoscale for pool in result.pools) else ""
-    spares = f" + {result.spare_replicas:,} spare" if result.spare_replicas else ""
-    return f"{at_most}{result.replicas:,}{spares}", f"{low:,} to {high:,}" if low < high else ""
+    size = " + ".join((f"{at_most}{result.replicas:,}", *spares_in_words(result)))
+    return size, f"{low:,} to {high:,}" if low < high else ""
 
 
-def _peak(comparison: Comparison, result: CandidateResult) -> Cell:
-    if result.peak is None or (cost := cost_at_peak(result, comparison)) is None:
+def _share(share: float | None) -> str:
+    return NONE if share is None else percent(share)
+
+
+def _met(comparison: Comparison, result: CandidateResult) -> Cell:
+    note = "" if comparison.scenario.job else f"{percent(result.served.busy_hour_attainment)} busy hour"
+    if result.usage is None:
+        note = "at best"
+    elif all(pool.candidate.api for pool in result.pools):
+        note = "assumed"
+    return percent(result.served.attainment), note
+
+
+def _latency(key: str) -> Callable[[CandidateResult], Cell]:
+    def cell(result: CandidateResult) -> Cell:
+        latency = getattr(result.served, key)
+        return (figure(latency.p95), "" if result.usage else "alone") if latency else (NONE, "")
+
+    return cell
+
+
+def _amount(of: Callable[[CandidateResult], float | None]) -> Callable[[CandidateResult], Cell]:
+    return lambda result: (NONE if (value := of(result)) is None else money(value, result.currency), "")
+
+
+def _per_1k_requests(result: CandidateResult) -> float | None:
+    return result.cost_per_1k_useful_requests.value if result.cost_per_1k_useful_requests else None
+
+
+def _unit_cost(result: CandidateResult) -> Cell:
+    cost = result.unit_cost
+    return (money(cost.value, result.currency), cost_range(cost)) if cost else (NONE, "")
+
+
+def _peak(result: CandidateResult) -> Cell:
+    if result.peak is None or (cost := cost_at_peak(result)) is None:
         return NONE, ""
-    tokens = ((result.peak.point.input_tokens, "in"), (result.peak.point.output_tokens, "out"))
+    point = result.peak.point
+    tokens = ((point.input_tokens, "in"), (point.output_tokens if result.has_tokens else None, "out"))
     lengths = ", ".join(f"{count:,.0f} {side}" for count, side in tokens if count)
-    return money(cost, comparison.scenario.currency), lengths if comparison.has_tokens else ""
+    return money(cost, result.currency), lengths if result.has_prompts else ""

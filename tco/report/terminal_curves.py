@@ -7,9 +7,10 @@ from rich.table import Table
 
 from tco.analyses.inspection import CurveInspection, Inspection
 from tco.curves.model import Curve, Point
+from tco.report.findings import fit_quality
 from tco.report.terminal_parts import NONE, figures_table, lengths_of, number, plain, section, warnings
 from tco.sim.fit import Fit
-from tco.wording import counted, figure, limits, percent
+from tco.wording import counted, figure, limits
 
 
 def inspection_report(inspection: Inspection) -> Group:
@@ -70,8 +71,8 @@ def _fit_and_capacity(inspected: CurveInspection) -> Iterator[RenderableType]:
     if fit is None or capacity is None:
         return
     yield plain("Latencies are means, or medians where no mean was measured.", "dim")
-    quality = f"Fit: {'poor, ' if fit.poor else ''}typical error {percent(fit.error)}."
-    yield plain(f"{quality} {_limits(inspected.curve, fit)}", "bold red" if fit.poor else "")
+    quality = fit_quality(fit)
+    yield plain(f"Fit: {quality}. {_limits(inspected.curve, fit)}", "bold red" if fit.poor else "")
     lengths = " at {:,.0f} tokens in and {:,.0f} out".format(*inspected.lengths) if inspected.lengths else ""
     yield plain(
         f"One replica serves {figure(capacity.value)} requests/s ({figure(capacity.low)} to {figure(capacity.high)})"

@@ -4,8 +4,11 @@ import re
 
 from tco.analyses.answers import YearsPlan
 from tco.comparison.results import Comparison, StepKey
+from tco.finding import Finding
 from tco.report.sentences import Place, sentence
 
+_IN_THE_VERDICT = ("extrapolated",)
+"""Qualifiers without which the verdict would mislead, so that they go wherever it is quoted."""
 _STEP_LABELS: dict[StepKey, str] = {
     "peak": "Cost at peak",
     "lengths": "Your lengths",
@@ -20,11 +23,18 @@ _STEP_LABELS: dict[StepKey, str] = {
 
 def verdict_text(comparison: Comparison, years: YearsPlan | None = None, place: Place = "terminal") -> str:
     """Who is cheapest now and, with a plan over years, who is cheapest over that."""
-    return " ".join(sentence(finding, place) for finding in (comparison.verdict, *getattr(years, "verdict", ())))
+    within = (qualifier for qualifier in comparison.qualifiers if qualifier.code in _IN_THE_VERDICT)
+    findings = (comparison.verdict, *within, *getattr(years, "verdict", ()))
+    return " ".join(sentence(finding, place) for finding in findings)
+
+
+def qualifiers_beside(comparison: Comparison) -> list[Finding]:
+    """Those that `verdict_text` does not hold."""
+    return [qualifier for qualifier in comparison.qualifiers if qualifier.code not in _IN_THE_VERDICT]
 
 
 def qualifier_texts(comparison: Comparison, place: Place = "terminal") -> list[str]:
-    return [sentence(finding, place) for finding in comparison.qualifiers]
+    return [sentence(finding, place) for finding in qualifiers_beside(comparison)]
 
 
 def why_lost_texts(comparison: Comparison, place: Place = "terminal") -> dict[str, str]:

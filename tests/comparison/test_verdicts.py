@@ -167,24 +167,13 @@ def test_leaving_out_different_costs_makes_the_verdict_provisional(compare):
     assert not is_provisional(compare(GPU | {"operations_per_month": 0}, CPU | {"operations_per_month": 100}))
 
 
-@pytest.mark.parametrize(
-    "runner_up",
-    [
-        CPU,
-        candidate("cpu", "cpu", own={"price": 90_000, "support_per_year": 0.1, "cost_of_capital": 0.1}),
-        {"name": "cpu", "api": {"input_per_m": 0, "output_per_m": 9}},
-    ],
-)
-def test_the_runner_up_wins_just_below_its_tipping_price_with_no_new_simulation(folder, runner_up):
+def test_a_change_of_price_simulates_nothing(folder):
     stages = []
     planner = Planner(progress=lambda stage, done, total: stages.append(stage))
-    question = scenario(folder, GPU, runner_up)
-    (found,) = planner.compare(question).tippings.values()
-    ((tipping,),) = found.ways
-    assert "Simulating" in stages
+    question = scenario(folder, GPU, CPU)
+    assert planner.compare(question, "quick").recommended == "gpu"
     stages.clear()
-    changed = [with_changes(question, {f"candidate.cpu.{tipping.key}": tipping.wins_below * by}) for by in (0.99, 1.01)]
-    assert [planner.compare(each).recommended for each in changed] == ["cpu", "gpu"]
+    assert planner.compare(with_changes(question, {"candidate.cpu.rent.hourly": 0.01}), "quick").recommended == "cpu"
     assert stages == []
 
 

@@ -1,7 +1,5 @@
 import pytest
 
-from tco.finding import Notice
-from tco.report.findings import foremost
 from tco.wording import money, percent
 
 
@@ -15,8 +13,3 @@ def test_money_reads_as_a_price(value, written):
 
 def test_a_share_is_never_rounded_to_all_or_nothing():
     assert [percent(share) for share in (0, 1e-5, 0.95, 0.99999, 1)] == ["0%", "<0.1%", "95%", ">99.9%", "100%"]
-
-
-def test_a_warning_that_a_figure_may_be_wrong_is_never_among_those_left_out():
-    lesser, grave = [Notice("old_results", str(index)) for index in range(9)], Notice("littles_law", "")
-    assert foremost([*lesser, grave], 3) == ([grave, *lesser[:2]], lesser[2:])

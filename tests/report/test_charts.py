@@ -64,10 +64,11 @@ def test_the_curve_shows_the_measured_points_and_the_limit():
 def test_the_week_is_in_the_units_of_its_axes():
     comparison = awkward.comparison()
     week = charts.week_charts(comparison, [comparison.named(JAVASCRIPT_WORD), comparison.named(SCRIPT)])
-    assert list(week) == ["load", "replicas", "ttft", "tpot", "missed", "power"]
+    assert list(week) == ["load", "utilisation", "replicas", "ttft", "tpot", "missed", "power"]
     drawn = {key: [row["y"] for row in layers(chart, "line")[0][0]] for key, chart in week.items()}
     means = {key: sum(values) / len(values) for key, values in drawn.items()}
     assert (means["load"], means["replicas"], means["power"]) == approx((20, 2, 0.8), rel=0.05)
+    assert means["utilisation"] == approx(100 * comparison.named(JAVASCRIPT_WORD).utilisation, rel=0.05)
     assert 20 < means["tpot"] < 50
 
 

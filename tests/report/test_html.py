@@ -8,7 +8,8 @@ from tco.analyses.sensitivity import sensitivity
 from tco.analyses.years import plan_years
 from tco.report.assumptions import assumption_text
 from tco.report.html import html_report
-from tco.report.verdict import qualifier_texts, verdict_text
+from tco.report.sentences import sentence
+from tco.report.verdict import qualifier_texts, verdict_text, why_lost_texts
 from tests.comparison.made_up import candidate, table
 from tests.report import awkward
 
@@ -62,7 +63,7 @@ def test_names_stay_text_in_the_page_and_in_its_charts(page):
     assert page.locator("script, img, a, iframe").count() == 0
     assert page.locator("h1").text_content() == awkward.TITLE.replace("\x1b", "\\x1b")
     cells = page.locator(".ranking tbody th").all_inner_texts()
-    labels = page.locator(".ranking svg .role-axis-label text").all_text_contents()
+    labels = page.locator("#costs svg .role-axis-label text").all_text_contents()
     assert {cell.split("\n")[0] for cell in cells} == set(awkward.NAMES)
     assert {name.replace(" ", "") for name in awkward.NAMES} <= {label.replace(" ", "") for label in labels}  # Folded.
 
@@ -74,7 +75,7 @@ def test_it_has_the_verdict_the_reasons_and_every_chart(page):
         *qualifier_texts(comparison),
         *(assumption_text(each) for each in comparison.assumptions),
     ]
-    sentences += [each.why_lost for each in comparison.ranked[1:]] + [each.message for each in comparison.all_notices]
+    sentences += [*why_lost_texts(comparison).values(), *map(sentence, comparison.all_notices)]
     assert [each for each in sentences if each not in text] == []
     assert set(titles(page)) >= {
         *("Real cost with its range, beside cost at peak", "The monthly bill", "From cost at peak to real cost"),
@@ -82,6 +83,13 @@ def test_it_has_the_verdict_the_reasons_and_every_chart(page):
         *("Break-even over volume", "What moves the cost of =1+1", "Cash paid so far", "TPOT against throughput"),
     }
     assert len(titles(page)) == page.locator("figure").count()  # Vega draws a blank where it fails.
+
+
+def test_the_decision_comes_first_and_flat_charts_last(page):
+    assert page.locator("#decision #verdict, #decision .ranking, #decision #plan").count() == 3
+    assert page.locator("#decision figure").count() == 0
+    flat = titles(page.locator("#appendix"))
+    assert ("Replicas running, spares included" in flat, "Cash paid so far" in flat) == (True, False)
 
 
 def test_nothing_is_cut_off_on_an_a4_sheet(page):
@@ -107,7 +115,7 @@ def test_a_job_has_no_week_and_no_slo_line():
         awkward.compared(candidate("gpu"), job={"requests": 9000, "deadline_hours": 1}, traffic={"rate_rps": None})
     )
     assert "TPOT against throughput" in html
-    assert "from the start" not in html
+    assert "Mon 00:00" not in html
     assert ">SLO<" not in html
 
 

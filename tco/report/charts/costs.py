@@ -41,7 +41,7 @@ def unit_cost_chart(comparison: Comparison, ranking: Ranking | None = None) -> C
         if result.status != "ok" or (cost := result.unit_cost) is None:
             notes.append({"row": label, "x": 0, "label": STATUS_WORDS[result.status]})
             continue
-        peak, ends = cost_at_peak(result, comparison), cost_range(cost)
+        peak, ends = cost_at_peak(result), cost_range(cost)
         bars.append(
             {"row": label, "name": result.name, "x": cost.value, "low": cost.low, "high": cost.high, "peak": peak}
             | {"label": money(cost.value, currency) + (f" ({ends})" if ends else "")}

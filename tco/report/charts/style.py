@@ -1,6 +1,7 @@
 """What the charts share. Text and rules take the colour of the page's text, so they suit light and dark alike."""
 
 import colorsys
+import json
 import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +11,7 @@ import altair as alt
 
 from tco.comparison.results import Comparison
 from tco.text import printable
-from tco.units import SECONDS_PER_DAY, SECONDS_PER_HOUR
+from tco.units import SECONDS_PER_DAY, SECONDS_PER_WEEK
 
 Chart = alt.LayerChart
 Row = dict[str, Any]
@@ -26,6 +27,11 @@ PALETTE = (
 CATEGORY_COLOURS = ("#56708f", "#9db4cc", "#d8b863", "#a58fb5", "#7f9d8c")
 """For the parts of a bill. Muted, so that none is taken for a candidate's."""
 
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_TICK_STEPS_S = (
+    *(1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 10_800, 21_600, 43_200),
+    *(days * SECONDS_PER_DAY for days in (1, 2, 7, 28)),
+)
 _NAME_WIDTH = 28
 _LINE_HEIGHT = 13
 _GOLDEN_TURN = 0.381966
@@ -80,6 +86,19 @@ def finished(layers: Sequence[alt.Chart], title: str, height: int) -> Chart:
         "text": {"color": INK, "fontSize": 11},
     }
     return chart
+
+
+def is_flat(chart: Chart) -> bool:
+    """Whether it has lines, and none of them moves by a twentieth of the highest thing drawn."""
+    lines: dict[object, list[float]] = {}
+    highest = 0.0
+    for place, layer in enumerate(chart.layer):
+        data: Any = chart.data if layer.data is alt.Undefined else layer.data  # Altair lifts what all layers share.
+        for row in (row for row in data["values"] if isinstance(row.get("y"), int | float)):
+            highest = max(highest, row["y"])
+            if getattr(layer.mark, "type", layer.mark) == "line":
+                lines.setdefault((place, row.get("name")), []).append(row["y"])
+    return bool(lines) and all(len(each) > 2 and max(each) - min(each) <= highest / 20 for each in lines.values())
 
 
 def by_name(named: Mapping[str, str], with_legend: bool = True) -> alt.Color:
@@ -146,12 +165,35 @@ def log_scale(values: Iterable[float], margin: float = 1.15) -> tuple[alt.Scale,
     return scale, number_axis(values=ticks, tickCount=alt.Undefined)
 
 
-def time_axis(period_s: float, start: str = "the start") -> tuple[alt.X, str, float]:
-    """Over the field `x`, with the name and the seconds of the unit that it is in."""
-    units = (("Days", SECONDS_PER_DAY), ("Hours", SECONDS_PER_HOUR), ("Minutes", 60))
-    unit, unit_s = next((each for each in units if period_s > 2 * each[1]), ("Seconds", 1))
-    scale, axis = alt.Scale(domain=[0, period_s / unit_s], nice=False), alt.Axis(tickCount=8, tickMinStep=1, format="d")
-    return alt.X("x:Q", title=f"{unit} from {start}", scale=scale, axis=axis), unit, unit_s
+class Clock:
+    """The time axis of a period. Generated traffic starts on a Monday at midnight, and a log when it does."""
+
+    def __init__(self, period_s: float, from_monday: bool) -> None:
+        self._period_s, self._from_monday = period_s, from_monday
+
+    @property
+    def axis(self) -> alt.X:
+        """Over the field `x`, in seconds."""
+        step_s = next((step for step in _TICK_STEPS_S if self._period_s / step <= 8), 8 * SECONDS_PER_WEEK)
+        ticks = list(range(0, int(self._period_s) + 1, step_s))
+        labels = json.dumps([self.label(tick) for tick in ticks])
+        axis = alt.Axis(values=ticks, labelExpr=f"{labels}[round(datum.value / {step_s})]", labelFlush=True)
+        title = None if self._from_monday else "Time since the log's start"
+        return alt.X("x:Q", title=title, scale=alt.Scale(domain=[0, self._period_s], nice=False), axis=axis)
+
+    def label(self, at_s: float) -> str:
+        """Such as "Tue 14:00", or "day 2, 14:00"."""
+        day, second = divmod(round(at_s), SECONDS_PER_DAY)
+        clock = f"{second // 3600:02}:{second // 60 % 60:02}" + f":{second % 60:02}" * (self._period_s < 1800)
+        if not self._from_monday:
+            return f"day {day + 1}, {clock}" if self._period_s > SECONDS_PER_DAY else clock
+        return f"week {day // 7 + 1}, " * (self._period_s > SECONDS_PER_WEEK) + f"{_WEEKDAYS[day % 7]} {clock}"
+
+
+def hover(points: alt.Chart, **titles: str) -> alt.Chart:
+    """Unseen marks over a line's points, each with its tooltip: a line has only one of its own."""
+    marks: alt.Chart = points.mark_circle(size=120, opacity=0).encode(tooltip=tooltips(**titles))
+    return marks
 
 
 def limit_line(value: float) -> alt.Chart:

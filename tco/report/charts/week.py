@@ -6,35 +6,40 @@ import altair as alt
 import numpy as np
 
 from tco.arrays import Floats
-from tco.comparison.results import CandidateResult, Comparison
+from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.report.charts.curves import METRIC_NAMES
 from tco.report.charts.style import (
     GREY,
     Chart,
+    Clock,
     by_name,
     colours,
     finished,
+    hover,
     limit_line,
     nested_widths,
     number_axis,
     table,
-    time_axis,
-    tooltips,
 )
 from tco.sizing.usage import Timeline
-from tco.wording import figure
+from tco.wording import amount, listed
+
+Series = Mapping[str, Floats | None]
+"""By candidate, a value for each step of its timeline."""
 
 _HEIGHT = 120
 _AXIS_WIDTH = 44
 
 
-def week_charts(comparison: Comparison, results: Sequence[CandidateResult]) -> dict[str, Chart]:
-    """Those of load, replicas, ttft, tpot, e2e, missed and power that apply. Empty for a job or an API alone."""
+def week_charts(comparison: Comparison, results: Sequence[CandidateResult], has_tips: bool = True) -> dict[str, Chart]:
+    """Those of load, utilisation, replicas, ttft, tpot, e2e, missed and power that apply. Empty for a job."""
     lines = {each.name: each.usage.timeline for each in results if each.usage and each.usage.timeline}
     if not lines:
         return {}
     results = [result for result in results if result.name in lines]
-    week, slo = _Week(lines, colours(comparison)), comparison.scenario.slo
+    week, slo = _Week(lines, comparison, has_tips), comparison.scenario.slo
+    means = {each.name: _summed(each, "hourly_replicas") for each in results}
+    peaks = {each.name: _summed(each, "hourly_peak_replicas") for each in results if _is_autoscaled(each)}
     charts = {
         "load": week.chart(
             "Load: offered (shaded) and in time (lines)",
@@ -42,11 +47,17 @@ def week_charts(comparison: Comparison, results: Sequence[CandidateResult]) -> d
             {name: line.on_time_rps for name, line in lines.items()},
             under=week.offered(),
         ),
+        "utilisation": week.chart(
+            "Utilisation: the rest is paid for, and idle",
+            "% of flat out",
+            {each.name: _utilisation_percent(each, lines[each.name]) for each in results},
+            most=100,
+        ),
         "replicas": week.chart(
-            "Replicas running, spares included",
+            "Replicas running, spares included" + ": the mean, and the peak (dotted)" * bool(peaks),
             "Replicas",
-            {each.name: _replicas(each) for each in results},
-            is_count=True,
+            means,
+            peaks=peaks,
         ),
     }
     limits_ms = {metric: getattr(slo, f"{metric}_ms") for metric in METRIC_NAMES}
@@ -55,11 +66,12 @@ def week_charts(comparison: Comparison, results: Sequence[CandidateResult]) -> d
         limit = (limit_ms, f"the SLO, {limit_ms:,.10g} ms") if (limit_ms := limits_ms[metric]) else None
         charts[metric] = week.chart(f"{METRIC_NAMES[metric]}, 95th percentile", "Milliseconds", p95_ms, limit)
     allowed = 100 * (1 - slo.attainment)
+    apis = list(dict.fromkeys(pool.name for each in results for pool in each.pools if pool.candidate.api))
     charts["missed"] = week.chart(
-        "Requests that missed the SLO",
+        f"Missed the SLO; assumed, not simulated, for {listed(apis)}" if apis else "Requests that missed the SLO",
         "% of those offered",
         {name: _missed_percent(line) for name, line in lines.items()},
-        (allowed, f"the {allowed:.4g}% allowed overall and in the busy hour"),
+        (allowed, f"the {allowed:.4g}% allowed" + " overall and in the busy hour" * (not apis)),
     )
     charts["power"] = week.chart(
         "Power, with PUE", "kW", {each.name: each.energy.hourly_kw if each.energy else None for each in results}
@@ -67,10 +79,30 @@ def week_charts(comparison: Comparison, results: Sequence[CandidateResult]) -> d
     return {key: chart for key, chart in charts.items() if chart is not None}
 
 
-def _replicas(result: CandidateResult) -> Floats | None:
-    pools = [pool.hourly_replicas for pool in result.usage.pools] if result.usage else []
-    running = [replicas for replicas in pools if replicas is not None]
+def _is_autoscaled(result: CandidateResult) -> bool:
+    return any(pool.candidate.fleet.autoscale for pool in result.pools)
+
+
+def _summed(result: CandidateResult, field: str) -> Floats | None:
+    running = [each for pool in result.pools if (each := getattr(pool.usage, field, None)) is not None]
     return np.sum(running, axis=0) if running else None
+
+
+def _utilisation_percent(result: CandidateResult, line: Timeline) -> Floats | None:
+    """None with an API among the pools: the timeline does not tell its requests from the others."""
+    capacities = [_paid_capacity_rps(pool) for pool in result.pools]
+    if any(each is None for each in capacities):
+        return None
+    capacity = np.sum([each for each in capacities if each is not None], axis=0)
+    return np.asarray(100 * np.divide(line.on_time_rps, capacity, out=np.zeros_like(capacity), where=capacity > 0))
+
+
+def _paid_capacity_rps(pool: PoolResult) -> Floats | None:
+    usage, own = pool.usage, pool.candidate.own
+    if usage is None or usage.hourly_replicas is None or not usage.flat_out_rps:
+        return None
+    committed = (pool.servers or 0) * own.replicas_per_server if own else pool.reserved_replicas
+    return np.maximum(usage.hourly_replicas, committed) * usage.flat_out_rps
 
 
 def _missed_percent(line: Timeline) -> Floats:
@@ -81,10 +113,10 @@ def _missed_percent(line: Timeline) -> Floats:
 
 
 class _Week:
-    def __init__(self, lines: Mapping[str, Timeline], shades: Mapping[str, str]) -> None:
-        self._lines, self._shades = lines, shades
+    def __init__(self, lines: Mapping[str, Timeline], comparison: Comparison, has_tips: bool) -> None:
+        self._lines, self._shades, self._has_tips = lines, colours(comparison), has_tips
         self._first = next(iter(lines.values()))
-        self._x, self._unit, self._unit_s = time_axis(float(self._first.start_s[-1]) + self._first.step_s)
+        self._clock = Clock(float(self._first.start_s[-1]) + self._first.step_s, comparison.demand.log is None)
 
     def offered(self) -> alt.Chart:
         steps = zip(self._times(self._first), self._first.offered_rps.tolist(), strict=True)
@@ -96,34 +128,48 @@ class _Week:
         self,
         title: str,
         unit: str,
-        series: Mapping[str, Floats | None],
+        series: Series,
         limit: tuple[float, str] | None = None,
         under: alt.Chart | None = None,
-        is_count: bool = False,
+        peaks: Series | None = None,
+        most: float = 0.0,
     ) -> Chart | None:
-        known = {name: values for name, values in series.items() if values is not None and np.isfinite(values).any()}
+        """With `peaks`, even none, the values are counts. The scale reaches at least to `most`."""
+        known, known_peaks = _known(series), _known(peaks or {})
         if not known:
             return None
+        highest = max(float(np.nanmax(values)) for values in (*known.values(), *known_peaks.values()))
+        top = max(1.2 * max(highest, limit[0] if limit else 0), most) or 1
+        ticks = 4 if peaks is None else min(4, max(int(highest), 1))
+        axis = number_axis(tickCount=ticks, minExtent=_AXIS_WIDTH, maxExtent=_AXIS_WIDTH)
+        scale = alt.Scale(zero=True) if under else alt.Scale(domain=[0, top], nice=False)
+        y, shades = alt.Y("y:Q", title=unit, scale=scale, axis=axis), {name: self._shades[name] for name in known}
+        drawn, dotted = (self._points(each).encode(y=y, color=by_name(shades)) for each in (known, known_peaks))
+        line = drawn.mark_line(strokeJoin="round", point=len(self._first.start_s) < 3)
+        layers = [under] if under else []
+        layers += [line.encode(strokeWidth=alt.value(1.5) if peaks is None else nested_widths(list(known)))]
+        layers += [dotted.mark_line(interpolate="step", strokeDash=[2, 2], strokeWidth=1)] if known_peaks else []
+        layers += [limit_line(limit[0])] if limit else []
+        if self._has_tips:
+            layers += [hover(drawn, name="Candidate", when="When", value=unit)]
+            layers += [hover(dotted, name="Candidate", when="When", value="Peak replicas")] if known_peaks else []
+        return finished(layers, f"{title} (dashed: {limit[1]})" if limit else title, _HEIGHT)
+
+    def _points(self, series: Mapping[str, Floats]) -> alt.Chart:
+        """The first candidate is drawn on top."""
         rows = [
-            {"name": name, "x": x, "y": y, "value": figure(y) if np.isfinite(y) else "none"}
-            for name, values in reversed(known.items())  # The first is drawn on top.
+            {"name": name, "x": x, "y": y, "value": amount(round(y, 4)) if np.isfinite(y) else "none"}
+            | {"when": self._clock.label(x - self._lines[name].step_s / 2)}
+            for name, values in reversed(list(series.items()))
             for x, y in zip(self._times(self._lines[name]), values.tolist(), strict=True)
         ]
-        highest = max(limit[0] if limit else 0, *(float(np.nanmax(values)) for values in known.values()))
-        scale = alt.Scale(zero=True) if under else alt.Scale(domain=[0, 1.2 * highest or 1], nice=False)
-        ticks = min(4, max(int(highest), 1)) if is_count else 4
-        axis = number_axis(tickCount=ticks, minExtent=_AXIS_WIDTH, maxExtent=_AXIS_WIDTH)
-        drawn = table(rows).encode(
-            x=self._x,
-            y=alt.Y("y:Q", title=unit, scale=scale, axis=axis),
-            color=by_name({name: self._shades[name] for name in known}),
-            tooltip=[*tooltips(name="Candidate", value=unit), alt.Tooltip("x:Q", title=self._unit, format=".2f")],
-        )
-        line = drawn.mark_line(strokeJoin="round", point=len(self._first.start_s) < 3)
-        line = line.encode(strokeWidth=nested_widths(list(known)) if is_count else alt.value(1.5))
-        layers = [*([under] if under else []), line, *([limit_line(limit[0])] if limit else [])]
-        return finished(layers, f"{title} (dashed: {limit[1]})" if limit else title, _HEIGHT)
+        points: alt.Chart = table(rows).encode(x=self._clock.axis)
+        return points
 
     def _times(self, line: Timeline) -> list[float]:
         """The middle of each step."""
-        return [round((start_s + line.step_s / 2) / self._unit_s, 4) for start_s in line.start_s.tolist()]
+        return [start_s + line.step_s / 2 for start_s in line.start_s.tolist()]
+
+
+def _known(series: Series) -> dict[str, Floats]:
+    return {name: values for name, values in series.items() if values is not None and np.isfinite(values).any()}

@@ -15,8 +15,10 @@ from tco.cost.lines import CATEGORIES
 from tco.errors import InputError
 from tco.report import charts, diagnosis, findings, ranking_table, verdict
 from tco.report.assumptions import assumption_paragraphs
+from tco.report.charts.style import is_flat
 from tco.report.html.drawing import DrawingError, drawn
 from tco.report.sentences import sentence
+from tco.report.warnings import decisive_warnings
 from tco.text import printable
 from tco.version import __version__
 
@@ -34,6 +36,35 @@ def html_report(
     years: YearsPlan | None = None,
     command: str | None = None,
 ) -> str:
+    bills = [bill for result in comparison.candidates for bill in (result.bill, result.fully_loaded) if bill]
+    return rendered(
+        "page.html",
+        comparison.scenario.currency,
+        comparison=comparison,
+        scenario=comparison.scenario,
+        breakeven=breakeven,
+        diagnoses=diagnoses,
+        sensitivity=sensitivity,
+        years=years,
+        command=command,
+        leaders=_leaders(comparison),
+        measured=_measured(comparison),
+        metrics=_metrics(comparison),
+        colours=charts.colours(comparison),
+        categories=CATEGORIES,
+        has_several_lines=len({line.category for bill in bills for line in bill.lines if line.amount}) > 1,
+        charts=charts,
+        findings=findings,
+        decisive=decisive_warnings(comparison),
+        verdict=verdict,
+        assumptions=list(assumption_paragraphs(comparison)),
+        diagnosed=diagnosis,
+        table=ranking_table,
+    )
+
+
+def rendered(template: str, currency: str, **values: Any) -> str:
+    """A page of this folder, with its charts drawn. `parts.figure` moves a flat one to the list `appendix`."""
     specifications: list[dict[str, Any]] = []
 
     def to_be_drawn(chart: charts.Chart) -> Markup:
@@ -51,34 +82,12 @@ def html_report(
         "svg": to_be_drawn,
         "sentence": sentence,
         "figure": lambda value: ranking_table.NONE if value is None else wording.figure(value),
-        "money": lambda value: wording.money(value, comparison.scenario.currency),
+        "money": lambda value: wording.money(value, currency),
         "percent": wording.percent,
         "tidied": os.path.normpath,
         "listed": wording.listed,
     }
-    bills = [bill for result in comparison.candidates for bill in (result.bill, result.fully_loaded) if bill]
-    page = environment.get_template("page.html").render(
-        comparison=comparison,
-        scenario=comparison.scenario,
-        breakeven=breakeven,
-        diagnoses=diagnoses,
-        sensitivity=sensitivity,
-        years=years,
-        command=command,
-        leaders=_leaders(comparison),
-        measured=_measured(comparison),
-        metrics=_metrics(comparison),
-        colours=charts.colours(comparison),
-        categories=CATEGORIES,
-        has_several_lines=len({line.category for bill in bills for line in bill.lines if line.amount}) > 1,
-        version=__version__,
-        charts=charts,
-        findings=findings,
-        verdict=verdict,
-        assumptions=list(assumption_paragraphs(comparison)),
-        diagnosed=diagnosis,
-        table=ranking_table,
-    )
+    page = environment.get_template(template).render(version=__version__, is_flat=is_flat, appendix=[], **values)
     return printable(_with_charts(page, specifications))
 
 

@@ -32,10 +32,12 @@ def warning(wording: Wording) -> Wording:
 
 
 def sentence(finding: Finding, place: Place = "terminal") -> str:
-    wording = WORDINGS.get(finding.code)
-    if isinstance(finding, Notice) or wording is None:
+    if finding.code not in WORDINGS:
+        load_wordings()
+    if isinstance(finding, Notice):
         text = str(finding.values["message"])
     else:
+        wording = WORDINGS[finding.code]
         takes_place = "place" in inspect.signature(wording).parameters
         text = wording(**({"place": place} if takes_place else {}) | finding.values)
     names = f"{', '.join(finding.names)}: " if finding.names else ""
@@ -48,5 +50,7 @@ def warning_documents(findings: Iterable[Finding]) -> list[dict[str, str]]:
     return [{"code": finding.code, "message": sentence(finding)} for finding in findings]
 
 
-for _area in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_area.name}")
+def load_wordings() -> None:
+    """On first use, since some areas import the simulator, which a command such as `tco catalog` does without."""
+    for area in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{area.name}")

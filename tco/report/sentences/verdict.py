@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tco.report.sentences import Place, sentence, warning, words
-from tco.wording import counted, figure, listed, money, percent
+from tco.wording import amount, counted, figure, listed, money, percent
 
 if TYPE_CHECKING:
     from tco.comparison.results import CandidateResult, OtherVolume, PriceCut, Ranking, StepKey, Tipping
@@ -129,6 +129,17 @@ def none_passes_gate() -> str:
 
 
 # What qualifies it.
+
+
+@words
+def extrapolated(furthest: Sequence[tuple[str, str, float]]) -> str:
+    nouns = {"input_tokens": "prompts", "output_tokens": "replies", "batch": "batches"}
+    alike: dict[str, list[str]] = {}
+    for name, what, times in furthest:
+        most = "largest" if what == "batch" else "longest"
+        size = f"{amount(round(times, 1))} times the {most}" if times > 1 else f"1/{1 / times:,.0f} of the shortest"
+        alike.setdefault(f"{nouns[what]} are {size} measured", []).append(name)
+    return f"This is a large extrapolation: {listed([f'{each} on {listed(names)}' for each, names in alike.items()])}."
 
 
 @words

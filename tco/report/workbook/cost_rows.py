@@ -70,7 +70,7 @@ def _per_unit(contents: Contents) -> Iterator[Row]:
     per_1k = (cost.value for result in results if (cost := result.cost_per_1k_useful_requests))
     style = styles.money(contents.currency, styles.decimals_for(per_1k))
     yield Row("per_1k_requests", "Per thousand useful requests", style | BOLD, "Requests that met the targets")
-    style = styles.money(contents.currency, styles.decimals_for(cost_at_peak(each, comparison) for each in results))
+    style = styles.money(contents.currency, styles.decimals_for(map(cost_at_peak, results)))
     unit = comparison.unit.replace("useful ", "")
     yield Row("at_peak", f"At peak, per {unit}", style, "One replica flat out, as vendors quote it. Not ranked")
 

@@ -1,0 +1,99 @@
+"""Which warnings a short report shows, and in how many words."""
+
+from typing import NamedTuple
+
+from tco.comparison.results import Comparison, named_notices
+from tco.finding import Finding
+from tco.report.sentences import Place, sentence
+from tco.wording import listed
+
+_IN_THE_VERDICT = ("costs_left_out_differ",)
+_GRAVE = {
+    "littles_law": "the measurements contradict themselves",
+    "poor_fit": "the model misses the measured points",
+    "failed_requests": "requests failed while it was measured",
+    "different_models": "the candidates serve different models",
+    "model_not_named": "nothing shows that the candidates serve one model",
+    "files_skipped": "some files were not read",
+    "quality_within_error": "the score is within its error of the gate",
+    "quality_direction": "the gate and the score point opposite ways",
+    "quality_score_assumed": "the first of several scores was used",
+    "short_trace": "the log is too short to show a day's rhythm",
+    "unstable": "the backlog only grows",
+    "fleet_may_fail": "the fleet fails at the cautious end of its range",
+    "fleet_may_pass": "the fleet passes at the optimistic end of its range",
+    "short_period": "the period ends before queues build",
+    "peak_left_out": "the period leaves out the week's peak",
+    "replaced_by_trace": "the trace replaces some of the traffic's settings",
+    "no_latency_limit": "there is no latency limit",
+    "spares_in_use": "the fleet needs its spares to pass",
+}
+"""These could change the decision whichever candidate they concern."""
+_OF_A_CONTENDER = {
+    "lengths_outside_measured": "the traffic's lengths were not measured",
+    "batch_outside_measured": "batches run above those measured",
+    "closed_loop_only": "measured in closed loop, so capacity may be overstated",
+    "never_saturates": "never measured flat out, so the cost may be overstated",
+    "different_precisions": "precisions differ, so part of the gap is not the hardware",
+    "power_not_wall": "power was not read at the wall",
+    "idle_power_unknown": "idle power is unknown, so energy is too high",
+    "borderline_fleet": "attainment is within sampling error of its target",
+    "slo_at_risk": "the measurements also allow a replica too slow for the SLO",
+    "single_point": "one measured load is not a curve",
+    "single_stream": "measured one request at a time",
+    "latency_not_measured": "no latency was measured",
+    "ttft_not_measured": "the time to the first token was not measured",
+    "old_results": "the measurements are over two years old",
+    "quality_setups_differ": "the scores come from different set-ups",
+}
+"""These, and any that is not listed here, could change it when they concern one that wins or nearly does."""
+_MINOR = (
+    *("different_lengths", "short_run", "duplicate_runs", "files_joined", "unknown_columns", "rows_left_out"),
+    *("rows_realigned", "mean_left_out", "tpot_derived", "lengths_ignored", "no_light_load", "rate_not_achieved"),
+)
+
+
+class Brief(NamedTuple):
+    """One code, for all the candidates that it concerns."""
+
+    code: str
+    names: tuple[str, ...]
+    """Empty when it is about the whole comparison."""
+    text: str
+    """In full, for the best-ranked of them."""
+
+    @property
+    def headline(self) -> str:
+        short = (_GRAVE | _OF_A_CONTENDER).get(self.code)
+        if short is None or self.code == "files_skipped":  # That one is only of use with the files' names.
+            return self.text
+        return f"{', '.join(self.names)}: {short}." if self.names else f"{short[0].upper()}{short[1:]}."
+
+
+def brief_warnings(comparison: Comparison, place: Place = "terminal") -> list[Brief]:
+    """The comparison's own, and each of the candidates' codes once. The gravest come first."""
+    by_code: dict[str, dict[str, list[Finding]]] = {}
+    for result in comparison.ranked:
+        for finding in comparison.warnings_of[result.name]:
+            by_code.setdefault(finding.code, {}).setdefault(result.name, []).append(finding)
+    briefs = [Brief(each.code, (), sentence(each, place)) for each in comparison.notices]
+    for code, by_name in by_code.items():
+        first = next(iter(by_name.values()))[0]
+        (named,) = named_notices({name: [first] for name, findings in by_name.items() if first in findings})
+        others = [name for name in by_name if name not in named.names]
+        briefs.append(
+            Brief(code, tuple(by_name), sentence(named, place) + f" Likewise {listed(others)}." * bool(others))
+        )
+    return sorted(
+        (each for each in briefs if each.code not in _IN_THE_VERDICT), key=lambda each: each.code not in _GRAVE
+    )
+
+
+def decisive_warnings(comparison: Comparison, place: Place = "terminal") -> list[Brief]:
+    """Those that could change the decision. A contender wins, comes second, or is too close to call."""
+    contenders = {name for ranking in comparison.rankings for name in (*ranking.names[:2], *ranking.too_close)}
+    return [
+        each
+        for each in brief_warnings(comparison, place)
+        if each.code in _GRAVE or (each.code not in _MINOR and (not each.names or contenders & set(each.names)))
+    ]
