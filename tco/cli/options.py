@@ -17,6 +17,7 @@ from tco.errors import InputError
 if TYPE_CHECKING:
     from tco.comparison.planner import Planner
     from tco.scenario.model import Scenario
+    from tco.traffic.readers.options import LogOptions
 
 
 def _flag(description: str, panel: str, metavar: str | None = None) -> Any:
@@ -41,6 +42,15 @@ TtftMs = Annotated[float | None, _flag("Limit on the time to the first token. Wi
 TpotMs = Annotated[float | None, _flag("Limit on the time per output token. With no SLO: 100.", "Targets")]
 E2eMs = Annotated[float | None, _flag("Limit on a request's whole time.", "Targets")]
 Attainment = Annotated[float | None, _flag("Share of requests that must meet the limits. Default: 0.95.", "Targets")]
+TraceUnit = Annotated[
+    str | None,
+    _flag("What a rate series holds: per_s, per_min, per_hour, per_day, per_step or counter.", "Traffic", "UNIT"),
+]
+TraceColumn = Annotated[
+    list[str] | None,
+    _flag("The log's column for a figure, such as requests. May be repeated.", "Traffic", "NAME=HEADER"),
+]
+TraceBlockTokens = Annotated[int | None, _flag("Tokens in a block of the trace's hash_ids.", "Traffic", "N")]
 Settings = Annotated[
     list[str] | None,
     typer.Option(
@@ -54,6 +64,8 @@ Settings = Annotated[
 _KEYS = {
     "requests_per_day": "traffic.requests_per_day",
     "trace": "traffic.trace",
+    "trace_unit": "traffic.trace_unit",
+    "trace_block_tokens": "traffic.trace_block_tokens",
     "profile": "traffic.profile",
     "burstiness": "traffic.burstiness",
     "input_tokens": "traffic.input_tokens",
@@ -84,6 +96,9 @@ _CANDIDATE_KEYS: dict[str, tuple[str, Callable[[str], Any]]] = {
 class ScenarioFlags:
     requests_per_day: Annotated[float | None, _flag("Mean volume. Default: a million.", "Traffic")] = None
     trace: Annotated[Path | None, _flag("Replay this log of requests, or series of rates.", "Traffic", "FILE")] = None
+    trace_unit: TraceUnit = None
+    trace_column: TraceColumn = None
+    trace_block_tokens: TraceBlockTokens = None
     profile: Annotated[str | None, _flag("flat, chat, coding or office. Default: chat.", "Traffic", "NAME")] = None
     burstiness: Annotated[str | None, _flag("none, typical or heavy. Default: typical.", "Traffic", "NAME")] = None
     input_tokens: InputTokens = None
@@ -122,6 +137,8 @@ class ScenarioFlags:
         for name, key in _KEYS.items():
             if (value := getattr(self, name)) is not None and value is not False:
                 yield f"--{name.replace('_', '-')}", dict.fromkeys(self._displaced(name, scenario)) | {key: value}
+        if self.trace_column:
+            yield "--trace-column", {f"traffic.trace_columns.{name}": texts for name, texts in self._columns().items()}
         for name, (key, convert) in _CANDIDATE_KEYS.items():
             for pair in getattr(self, name) or ():
                 flag = f"--{name} {pair}"
@@ -134,6 +151,24 @@ class ScenarioFlags:
                 if name == "price" and scenario.named(candidate).own:  # Its watts were a whole server's.
                     changes |= {"own": None, "power": None}
                 yield flag, {f"candidate.{candidate}.{key}": value for key, value in changes.items()}
+
+    def log_options(self) -> "LogOptions":
+        """For a log that is read with no scenario."""
+        from tco.scenario.mistakes import validated
+        from tco.scenario.traffic import Traffic
+        from tco.traffic.readers.options import LogOptions
+
+        keys = {"trace_unit": self.trace_unit, "trace_block_tokens": self.trace_block_tokens}
+        return LogOptions.of(validated(Traffic, keys | {"trace": "log", "trace_columns": self._columns()}, "the flags"))
+
+    def _columns(self) -> dict[str, list[str]]:
+        columns: dict[str, list[str]] = {}
+        for pair in self.trace_column or ():
+            name, _, header = pair.partition("=")
+            if not header:
+                raise InputError(f"--trace-column {pair}: write it as NAME=HEADER, such as requests=chat.")
+            columns.setdefault(name, []).append(header)
+        return columns
 
     def _displaced(self, name: str, scenario: "Scenario") -> list[str]:
         """The keys that a flag takes the place of."""

@@ -15,6 +15,7 @@ from tco.errors import InputError
 from tco.scenario.candidate import ScoreFile
 from tco.scenario.measurements import Columns, Measurement
 from tco.traffic.rate_series import RateSeries
+from tco.traffic.readers.options import LogOptions
 from tco.traffic.readers.reading import read_traffic_log
 from tco.traffic.trace import Trace
 
@@ -50,8 +51,8 @@ class Sources:
     def with_power(self, curve: Curve, path: Path, scope: PowerScope | None) -> Curve:
         return self._powered.recall((self._stamp(path), curve, scope), lambda: with_power_log(curve, path, scope))
 
-    def traffic_log(self, path: Path) -> Trace | RateSeries:
-        return self._logs.recall(self._stamp(path), lambda: read_traffic_log(path))
+    def traffic_log(self, path: Path, options: LogOptions) -> Trace | RateSeries:
+        return self._logs.recall((self._stamp(path), options), lambda: read_traffic_log(path, options))
 
     def hashed(self, path: Path) -> InputFile:
         return InputFile(path, self._digests.recall(_version(path), lambda: _sha256(path)))

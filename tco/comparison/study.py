@@ -18,7 +18,9 @@ from tco.scenario.model import Scenario
 from tco.scenario.prices import Rent
 from tco.scenario.targets import LIMITS, Slo, Tier
 from tco.scenario.traffic import Traffic
+from tco.traffic.logged import with_log
 from tco.traffic.rate_series import RateSeries
+from tco.traffic.readers.options import LogOptions
 from tco.traffic.trace import Trace
 
 DEFAULT_REQUESTS_PER_DAY = 1_000_000.0
@@ -133,11 +135,15 @@ def resolve(stated: Scenario, sources: Sources) -> Study:
                 score_of[candidate.name] = score
     curves = list(curve_of.values())
     with in_scenario("traffic.trace: "):
-        log = sources.traffic_log(stated.traffic.trace) if stated.traffic.trace else None
+        traffic = stated.traffic
+        log = sources.traffic_log(traffic.trace, LogOptions.of(traffic)) if traffic.trace else None
     has_prompts = _has_prompts(stated, curves)
+    if log:
+        traffic, log, taken = with_log(traffic, log)
+        notices += taken
     has_tokens = has_prompts and _has_replies(stated, curves, log)
     filled: dict[str, object] = {
-        "traffic": _with_defaults(stated, curves, has_prompts, has_tokens, log),
+        "traffic": _with_defaults(stated.model_copy(update={"traffic": traffic}), curves, has_prompts, has_tokens, log),
         "candidates": tuple(_priced(each, curve_of.get(each.name), has_tokens) for each in stated.candidates),
     }
     if not has_tokens and stated.job is None:
@@ -146,7 +152,12 @@ def resolve(stated: Scenario, sources: Sources) -> Study:
         notices.append(Finding("lengths_ignored"))
     notices += _without_effect(stated, log)
     if not has_prompts and isinstance(log, Trace):
-        log = replace(log, input_tokens=log.input_tokens.clip(1, 1), output_tokens=log.output_tokens.clip(1, 1))
+        log = replace(
+            log.without_structure(),
+            cached_tokens=None,
+            input_tokens=log.input_tokens.clip(1, 1),
+            output_tokens=log.output_tokens.clip(1, 1),
+        )
     return Study(
         stated=stated,
         scenario=stated.model_copy(update=filled),

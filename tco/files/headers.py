@@ -37,9 +37,11 @@ UNITS: dict[str, dict[str, float]] = {
     "requests/s": _rates(_REQUESTS) | {"rps": 1.0, "qps": 1.0, "reqps": 1.0, "rpm": 1 / 60},
     "money/h": {money + per: 1.0 for money in ("", *CURRENCIES) for per in ("", "/h", "/hr", "/hour")},
     "share": {"%": 0.01},
+    "short": {"": 1.0, "k": 1e3, "mil": 1e6, "bil": 1e9},
     "": {},
 }
 """For each unit that a reader may ask for: the factor to it from each spelling that a file may use."""
+UNITS["per_s"] = UNITS["requests/s"] | UNITS["tokens/s"] | _rates(("c",))
 UNITS["ms"] |= {f"{time}/{token}": UNITS["ms"][time] for time in ("ms", "s") for token in _TOKENS}
 
 ANY_UNIT = {spelling for spellings in UNITS.values() for spelling in spellings if spelling}

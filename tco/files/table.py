@@ -55,9 +55,9 @@ class Table:
         columns = {header.index: self.texts(header) for header in headers}
         return replace(self, columns=columns, known_marks=frozenset(self._marks))
 
-    def where(self, keep: Flags) -> "Table":
+    def where(self, keep: Flags | Ints) -> "Table":
         """With only some of its rows."""
-        columns = {index: cells[keep].reset_index(drop=True) for index, cells in self.columns.items()}
+        columns = {index: cells.iloc[keep].reset_index(drop=True) for index, cells in self.columns.items()}
         return replace(self, columns=columns, row_numbers=self.row_numbers[keep])
 
     def place(self, row: int) -> str:
@@ -87,7 +87,7 @@ class Table:
         is for a caller that reads the header's unit in its own way.
         """
         cells = self.texts(header)
-        factor = UNITS[unit][header_unit] if header_unit else self._header_factor(header, unit)
+        factor = UNITS[unit][header_unit] if header_unit is not None else self._header_factor(header, unit)
         if (plain := self._as_plain(cells)) is not None:
             values = np.asarray(plain.astype("float64[pyarrow]"), np.float64)
             if np.isfinite(values).all() and not (whole and (values % 1).any()):

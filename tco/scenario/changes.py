@@ -55,7 +55,10 @@ def with_changes(scenario: Scenario, changes: Mapping[str, Any], origin: str = "
             removed.append((steps, key))  # Last, so that the other keys' positions hold.
             continue
         if value is not None and steps[:1] == ["traffic"] and len(steps) == 2 and steps[1] in _VOLUMES:
-            for other in _VOLUMES if steps[1] == "trace" else (*_VOLUMES, "trace_scale", *TRACE_READING_KEYS):
+            of_the_old_log = (
+                () if steps[1] == "trace" and Path(str(value)) == scenario.traffic.trace else TRACE_READING_KEYS
+            )
+            for other in (*_VOLUMES, *of_the_old_log, *(() if steps[1] == "trace" else ("trace_scale",))):
                 data.get("traffic", {}).pop(other, None)
         _put(data, steps, stated(value), key)
     for steps, key in sorted(removed, key=lambda pair: (len(pair[0]), pair[0][-1]), reverse=True):

@@ -88,10 +88,13 @@ class Site(Section):
     """What a candidate's owned servers may draw together at full load, with PUE."""
 
 
+MOST_GROWTH_PER_YEAR = 20
+
+
 class Finance(Section):
     horizon_years: Annotated[Positive, Field(le=20)] = 3.0
     discount_rate: Share = 0.0
-    growth_per_year: Annotated[float, Field(strict=True, gt=-1, le=20)] = 0.0
+    growth_per_year: Annotated[float, Field(strict=True, gt=-1, le=MOST_GROWTH_PER_YEAR)] = 0.0
     seasons: Annotated[tuple[Positive, ...], Field(min_length=12, max_length=12)] | None = None
     rental_fall_per_year: Annotated[Share, Field(lt=1)] = 0.0
     contract_months: PositiveCount = 1

@@ -171,17 +171,9 @@ class Demand:
 
     @property
     def notices(self) -> tuple[Finding, ...]:
-        if self.log is None:
-            return self._peak_left_out()
-        notices = self.log.notices
-        if self.period_s < SECONDS_PER_DAY:
-            span = f"{self.period_s / 60:,.1f} minutes"
-            message = (
-                f"The trace covers {span} and is scaled to a month as if every hour were like it, so quiet nights and "
-                "busier hours are missing. Use a trace of a day or more, or a weekly profile."
-            )
-            notices += (Notice("short_trace", message),)
-        return notices
+        span_s = self.period_s if self.log else self.traffic.log_span_s
+        short = (Finding("short_trace", span_s=span_s),) if span_s and span_s < SECONDS_PER_DAY else ()
+        return (*(self.log.notices if self.log else self._peak_left_out()), *short)
 
     def _peak_left_out(self) -> tuple[Finding, ...]:
         weekly, within = weekly_profile(self.traffic.profile).max(), self.base.rate_rps.max() / self.mean_rps

@@ -15,6 +15,14 @@ class RateSeries:
     rate_rps: Floats
     format: str = "csv"
     notices: tuple[Finding, ...] = ()
+    input_tokens: float | None = None
+    output_tokens: float | None = None
+    cached_share: float | None = None
+    """Like the lengths, a mean over the whole series, where the file gives it."""
+
+    @property
+    def span_s(self) -> float:
+        return float(self.edges_s[-1])
 
     def __repr__(self) -> str:
         digest = hashlib.sha256(self.edges_s.tobytes() + self.rate_rps.tobytes()).hexdigest()

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from tco.report.traffic_description import traffic_toml
 from tco.scenario.traffic import Bursts, Traffic
 from tco.traffic.arrivals import Arrivals
 from tco.traffic.demand import Demand
@@ -15,7 +16,7 @@ from tests.files.saving import save
 
 def pasted(path):
     """The description as a scenario reads it."""
-    text = describe_traffic(path).toml
+    text = traffic_toml(describe_traffic(path))
     assert max(map(len, text.splitlines())) <= 80
     return Traffic.model_validate(tomllib.loads(text)["traffic"])
 
@@ -61,7 +62,6 @@ def test_a_day_and_a_half_is_not_biased_towards_the_half_seen_twice(tmp_path):
     [
         ("AzureLLMInferenceTrace_conv.csv", 19_366, 5.53, (1155, 211), 0.25),
         ("AzureLLMInferenceTrace_code.csv", 8819, 2.57, (2048, 28), 1.53),
-        ("mooncake-conversation.jsonl", 12_031, 3.40, (12_035, 343), 0.11),
     ],
 )
 def test_real_traces_give_their_known_figures(shared, name, requests, rate_rps, means, sigma):

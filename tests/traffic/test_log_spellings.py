@@ -46,4 +46,5 @@ def test_a_trace_whose_time_has_an_unknown_name_is_told_so(tmp_path):
 def test_the_count_of_a_latency_histogram_is_a_request_rate_and_its_mean_is_not(tmp_path):
     count = "sum(rate(vllm:e2e_request_latency_seconds_count[5m]))"
     assert read_traffic_log(log(tmp_path, f"Time,{count}", "{at},5")).rate_rps.mean() == 5
-    assert not is_traffic_log(log(tmp_path, f"Time,{count.replace('_count', '_sum')} / {count}", "{at},5"))
+    with pytest.raises(InputError, match="neither lengths nor a request rate"):
+        read_traffic_log(log(tmp_path, f"Time,{count.replace('_count', '_sum')} / {count}", "{at},5"))

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tco.errors import InputError
+from tco.report.traffic_description import traffic_document
 from tco.traffic.describe import describe_traffic
 from tco.traffic.readers.reading import is_traffic_log, read_placed_log, read_traffic_log
-from tests.files.saving import WAYS, damaged, save
+from tests.files.saving import WAYS, damaged, joined, save
 
 TRACE = "arrival_s,input_tokens,output_tokens\n0,1024,200\n1.5,374,44\n1200.25,12000,1500\n"
 REQUESTS = [[0, 1.5, 1200.25], [1024, 374, 12000], [200, 44, 1500]]
@@ -34,7 +35,7 @@ def minutes(header, *cells):
 CLOCKS = ["23:59:59", "00:00:00.5", "00:19:59.25"]
 DATES = ["2026-03-04", "2026-03-05", "2026-03-05"]
 MOMENTS = [f"{day} {clock}" for day, clock in zip(DATES, CLOCKS, strict=True)]
-MOONCAKE = rows('{{"timestamp": {}, "input_length": {}, "output_length": {}, "hash_ids": [0]}}', [0, 1500, 1_200_250])
+MOONCAKE = rows('{{"timestamp": {}, "input_length": {}, "output_length": {}, "hash_ids": []}}', [0, 1500, 1_200_250])
 LAYOUTS = {
     "azure": "TIMESTAMP,ContextTokens,GeneratedTokens\n" + rows("{},{},{}", MOMENTS),
     "azure 2024": "TIMESTAMP,ContextTokens,GeneratedTokens\n" + rows("{}+00:00,{},{}", MOMENTS),
@@ -90,6 +91,65 @@ def test_failed_requests_are_left_out_and_counted(path):
     assert (columns(trace), codes(trace)) == (REQUESTS, ["empty_requests"])
 
 
+@pytest.mark.parametrize("row", ["1300,,5", "1300,50,", ",50,5", "NaN,50,5", "1300,n/a,5"])
+def test_a_row_with_an_empty_cell_is_left_out_and_counted(path, row):
+    trace = read_traffic_log(save(path, TRACE + row))
+    assert columns(trace) == REQUESTS
+    assert [(each.code, each.values["rows"]) for each in trace.notices] == [("empty_cells", (5,))]
+
+
+def timed(seconds):
+    return "time,input_tokens,output_tokens\n" + "".join(f"{1_772_665_200 + at},100,10\n" for at in seconds)
+
+
+@pytest.mark.parametrize("strays", [[-500_000], [500_000], [-500_000, 500_000], [-600_000_000]])
+def test_stray_times_do_not_thin_out_the_rate(path, strays):
+    trace = read_traffic_log(save(path, timed([*range(300), *strays])))
+    assert trace.span_s == 300
+    assert [(each.code, each.values["rows"][0]) for each in trace.notices] == [("stray_times", 302)]
+
+
+def test_a_gap_between_two_real_stretches_is_kept_and_named(path):
+    trace = read_traffic_log(save(path, timed([*range(100), *range(5000, 5100)])))
+    assert len(trace.arrival_s) == 200
+    assert [(each.code, each.values["rows"]) for each in trace.notices] == [("trace_gap", (101, 102))]
+
+
+@pytest.mark.parametrize("rate", ["qps_target", "rps"])
+def test_a_rate_beside_each_request_leaves_it_a_trace(path, rate):
+    body = "".join(f"{at / 2},2,8,22,64\n" for at in range(60))
+    assert is_traffic_log(save(path, f"time_s,{rate},concurrency,input_tokens,output_tokens\n{body}"))
+    assert len(read_traffic_log(path).arrival_s) == 60
+
+
+USAGES = {
+    "anthropic": {"input_tokens": 50, "cache_creation_input_tokens": 150, "cache_read_input_tokens": 800},
+    "bedrock": {"inputTokens": 50, "cacheWriteInputTokens": 150, "cacheReadInputTokens": 800, "totalTokens": 1009},
+    "openai chat": {"prompt_tokens": 1000, "prompt_tokens_details": {"cached_tokens": 800}},
+    "openai responses": {"input_tokens": 1000, "input_tokens_details": {"cached_tokens": 800}},
+    "deepseek": {"prompt_tokens": 1000, "prompt_cache_hit_tokens": 800, "prompt_cache_miss_tokens": 200},
+    "gemini": {"promptTokenCount": 1000, "cachedContentTokenCount": 800},
+    "anthropic by a gateway": {"prompt_tokens": 1000, "cache_read_input_tokens": 800},
+    "counted in, as the total shows": {"input_tokens": 1000, "cache_read_input_tokens": 800, "total_tokens": 1009},
+}
+
+
+@pytest.mark.parametrize("providers", [*([each] for each in USAGES), ["openai chat", "anthropic"]], ids=str)
+def test_cached_tokens_are_part_of_the_prompt_for_every_provider(path, providers):
+    records = [{"time_s": at, "usage": USAGES[name] | {"output_tokens": 9}} for at, name in enumerate(providers * 2)]
+    trace = read_traffic_log(save(path, "\n".join(map(json.dumps, [{"time_s": 0, "error": "timeout"}, *records]))))
+    assert (set(trace.input_tokens), trace.cached_share, codes(trace)) == ({1000}, 0.8, ["empty_cells"])
+
+
+def test_litellms_own_cache_hits_are_not_requests_to_a_model(path):
+    header = ["call_type", "prompt_tokens", "completion_tokens", "startTime", "cache_hit", "metadata"]
+    metadata = json.dumps({"usage_object": {"prompt_tokens_details": {"cached_tokens": 250}}})
+    hits = ["True", "False", "None", "true", ""]
+    body = [["acompletion", 1000, 9, f"2026-03-04 10:00:0{at}", hit, metadata] for at, hit in enumerate(hits)]
+    trace = read_traffic_log(save(path, joined([header, *body])))
+    assert (trace.arrival_s.tolist(), trace.cached_share, codes(trace)) == ([0, 1, 3], 0.25, ["proxy_cache_hits"])
+
+
 def test_coarse_times_are_spread_within_their_tick_unless_they_are_arrivals(path):
     ticks = np.repeat(np.arange(50) * 3, 10)
     body = "".join(f"{tick},100,10\n" for tick in ticks)
@@ -102,57 +162,19 @@ def test_coarse_times_are_spread_within_their_tick_unless_they_are_arrivals(path
 
 
 @pytest.mark.parametrize(
-    ("content", "expected"),
-    [
-        (minutes("req_per_min", 60, 120, 30), []),
-        (minutes("Requests (per minute)", 60, 120, 30), []),
-        (minutes("prod", "1 req/s", "2 req/s", "0.5 req/s"), []),
-        (minutes('"sum(rate(vllm:request_success_total{model=""token-w""}[5m]))"', 1, 2, 0.5), []),
-        (minutes("sum(rate(http_requests_total[5m])) * 60", 60, 120, 30), []),
-        (minutes("increase(http_requests_total[2m])", 120, 240, 60), []),
-        (minutes("pod-a rps,pod-b rps,Total rps", "1,0,1", "1,1,2", "0,0.5,0.5"), []),
-        (minutes("rps,p95 latency", "1,9", "2,9", "0.5,9"), []),
-        (minutes("requests", 60, 120, 30), ["rate_unit_assumed"]),
-        (minutes("http_requests_total", 1000, 1060, 1180, 1210), ["rate_unit_assumed"]),
-        (minutes("pod-a,pod-b", "1,", "1,1", ",0.5"), ["rate_unit_assumed"] * 2 + ["series_added"]),
-        ("t_s,pod,rps\n0,a,1\n60,a,1\n60,b,1\n120,b,0.5\n", ["series_added"]),
-        ("day_of_week_mon0,hour,rps\n6,23,1\n0,0,2\n0,1,0.5\n", []),
-        (prometheus([1, 2, 0.5]), ["rate_unit_assumed"]),
-        (prometheus([1, 1, "NaN"], [0, 1, 0.5]), ["rate_unit_assumed", "series_added"]),
-        (prometheus([10, 70, 190, 220], __name__="vllm:request_success_total"), ["rate_unit_assumed"]),
-    ],
-)
-def test_rate_series_give_requests_a_second(path, content, expected):
-    assert is_traffic_log(save(path, content))
-    series = read_traffic_log(path)
-    assert series.rate_rps.tolist() == pytest.approx([1, 2, 0.5])
-    assert codes(series) == expected
-
-
-def test_a_counter_that_restarts_loses_no_requests(path):
-    series = read_traffic_log(save(path, minutes("requests_total", 600, 660, 720, 60, 120, 180)))
-    assert series.rate_rps.tolist() == pytest.approx([1] * 5)
-
-
-def test_a_gap_in_a_series_is_bridged_and_reported(path):
-    series = read_traffic_log(save(path, minutes("rps", 1, "", 3, 4)))
-    assert (series.edges_s.tolist(), codes(series)) == ([0, 120, 180, 240], ["series_gaps"])
-
-
-@pytest.mark.parametrize(
     ("content", "message"),
     [
         (TRACE.replace("374", "-374"), "row 3: input_tokens .* is negative"),
-        (TRACE.replace("374", ""), "row 3: input_tokens .* is empty"),
-        (TRACE.replace("1.5", "NaN"), "row 3: arrival_s .* is not a number"),
+        (TRACE.replace("374", "").replace("200\n", "\n"), "row 2: .* is empty, as in 2 of 3 rows"),
+        (TRACE.replace("1.5", "1.5x"), "row 3: arrival_s .* does not fit"),
         (TRACE.replace("1200.25", "99999999"), "spans 1,157 days"),
         (TRACE.replace("output_tokens", "other"), "no column output_tokens"),
         (TRACE.replace("arrival_s", "id"), "no column of times"),
         (TRACE.splitlines()[0], "no rows"),
         (TRACE[:-8], "row 4: .*cut short"),
         (MOONCAKE[:-9], "line 3: is not valid JSON"),
-        ("time,prompt_tokens,input_length,output_tokens\n1,2,3,4", "could both be the input length"),
-        (minutes("requests,input_tokens,output_tokens", "40,900,80", "35,950,70"), "a row is not one request"),
+        ("time,prompt_tokens,input_length,output_tokens\n1,2,3,4", "could both be input_tokens"),
+        (minutes("requests,input_tokens,output_tokens", "40,900,80", "35,950,70"), "'requests' names no unit"),
         (minutes("rps", 0, 0), "zero or empty throughout"),
         (minutes("rps", 1, -1), "row 3: rps .* is negative"),
         (minutes("tokens_per_s", 1, 2), "neither lengths nor a request rate"),
@@ -198,4 +220,4 @@ def test_a_damaged_log_gives_valid_traffic_or_a_message(path, text):
         assert "log.csv" in str(error)
         return
     assert description.mean_rps > 0
-    assert json.dumps(description.document, allow_nan=False)
+    assert json.dumps(traffic_document(description), allow_nan=False)

@@ -1,10 +1,23 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tco.cli.console import JsonFlag, print_json, warn
-from tco.cli.options import Attainment, E2eMs, InputTokens, OutputTokens, ScenarioFlags, Settings, TpotMs, TtftMs
+from tco.cli.options import (
+    Attainment,
+    E2eMs,
+    InputTokens,
+    OutputTokens,
+    ScenarioFlags,
+    Settings,
+    TpotMs,
+    TraceBlockTokens,
+    TraceColumn,
+    TraceUnit,
+    TtftMs,
+)
 from tco.text import printable
 
 if TYPE_CHECKING:
@@ -21,6 +34,9 @@ def command(
     tpot_ms: TpotMs = None,
     e2e_ms: E2eMs = None,
     attainment: Attainment = None,
+    trace_unit: TraceUnit = None,
+    trace_column: TraceColumn = None,
+    trace_block_tokens: TraceBlockTokens = None,
     settings: Settings = None,
     no_fit: Annotated[bool, typer.Option("--no-fit", help="Only read and audit.")] = False,
     as_json: JsonFlag = False,
@@ -31,12 +47,10 @@ def command(
     from tco.report.document import inspection_document
     from tco.report.terminal_curves import inspection_report
     from tco.report.terminal_parts import print_report
+    from tco.report.traffic_description import traffic_document, traffic_toml
     from tco.traffic.describe import describe_traffic
     from tco.traffic.readers.reading import is_traffic_log
 
-    companions = {path: described for path in paths if (described := describe_companion(path))}
-    logs = {path: describe_traffic(path) for path in paths if path not in companions and is_traffic_log(path)}
-    others = [path for path in paths if path not in companions and path not in logs]
     flags = ScenarioFlags(
         input_tokens=input_tokens,
         output_tokens=output_tokens,
@@ -44,13 +58,22 @@ def command(
         tpot_ms=tpot_ms,
         e2e_ms=e2e_ms,
         attainment=attainment,
+        trace_unit=trace_unit,
+        trace_column=trace_column,
+        trace_block_tokens=trace_block_tokens,
         settings=settings,
     )
+    options = flags.log_options()
+    logs = {path: describe_traffic(path, options) for path in paths if is_traffic_log(path, options)}
+    companions = {path: described for path in paths if path not in logs and (described := describe_companion(path))}
+    others = [path for path in paths if path not in companions and path not in logs]
+    if logs:
+        flags = replace(flags, trace_unit=None, trace_column=None, trace_block_tokens=None)
     inspection = _inspected(others, flags, no_fit) if others else Inspection()
     warn(notice for log in logs.values() for notice in log.notices)
     if as_json:
         warn(inspection.all_notices)
-        traces, files = ([each.document for each in found.values()] for found in (logs, companions))
+        traces, files = list(map(traffic_document, logs.values())), [each.document for each in companions.values()]
         print_json(inspection_document(inspection) | {"traces": traces, "files": files})
         return
     if others:
@@ -58,7 +81,7 @@ def command(
     for described in companions.values():
         typer.echo(printable(described.text))
     for path, log in logs.items():
-        typer.echo(printable(f"# {' '.join(str(path).splitlines())} ({log.format})\n{log.toml}"))
+        typer.echo(printable(f"# {' '.join(str(path).splitlines())} ({log.format})\n{traffic_toml(log)}"))
 
 
 def _inspected(paths: list[Path], flags: ScenarioFlags, no_fit: bool) -> "Inspection":

@@ -1,13 +1,11 @@
-"""Which of a traffic log's columns is the time, the prompt, the reply or a rate, whatever the exporter called it."""
+"""Which of a log's columns is the time, and which hold a request's figures, whatever the exporter called them."""
 
 import re
 from collections.abc import Iterable
-from typing import Literal
+from functools import lru_cache
 
-from tco.files.headers import UNITS, Header
-
-Role = Literal["time", "date", "weekday", "input", "output", "rate", "count", "counter", "value"]
-RATE_ROLES: tuple[Role, ...] = ("rate", "count", "counter", "value")
+from tco.files.headers import Header
+from tco.traffic.readers.options import Mapped
 
 _ZONE_OR_UNIT = "(?:utc|gmt|local|iso|unix|epoch|in)*(?:[mun]?s|m?secs?|millis|(?:milli|micro|nano)?seconds|min|h)?"
 _MOMENT = "(?:date)?(?:time|timestamp|ts|at)"
@@ -18,58 +16,49 @@ _TIMES = tuple(
         f"(?:req|request|requested|start|started|send|sent|submit|submitted|received|created|event){_MOMENT}",
         "timestamp|datetime|dateandtime|time|ts|t|start|created|when|(?:unix|epoch)(?:time|timestamp)?|timegenerated",
         f"(?:log|logged|queued|enqueued?|invocation|end|ended|finish|finished|completed){_MOMENT}",
-        "(?:time|relative)?offset|relativetime|elapsed(?:time)?|seconds?|minutes?|hours?|hourofday",
+        "(?:time|relative)?offset|(?:relative|session)time|elapsed(?:time)?|seconds?|minutes?|hours?|hourofday",
     )
 )
 """The likeliest first: BurstGPT has both a `Timestamp` and an `Elapsed time`, which is a latency."""
 _SIZE = "(?:tokens?|toks?|len|length|size|seqlen|sequencelength|tokens?(?:count|len|length))"
 _LEAD = "(?:n|num|numberof|total|usage|genaiusage)?"
-_INPUT, _OUTPUT = "input|prompt|context|prefill", "output|completion|generated|generation|gen|response|reply|decode"
-_NAMES: dict[Role, re.Pattern[str]] = {
-    "date": re.compile("(?:date|day)(?:utc)?"),
-    "weekday": re.compile("(?:dayofweek|weekday|dow)(?:mon0)?"),
-    "input": re.compile(f"{_LEAD}(?:(?:{_INPUT}|request|in){_SIZE}|tokens?(?:in|{_INPUT})|isl)"),
-    "output": re.compile(f"{_LEAD}(?:(?:{_OUTPUT}|out){_SIZE}|tokens?(?:out|{_OUTPUT})|osl)"),
+INPUT = "input|prompt|context|prefill"
+OUTPUT = "output|completion|generated|generation|gen|response|reply|decode|candidates"
+_CACHED = "cached(?:prompt|input|content)?|(?:prompt|input)cached|promptcachehit"
+_DETAILS = "(?:(?:prompt|input)tokens?details)?"
+_NAMES = {
+    "date": "(?:date|day)(?:utc)?",
+    "weekday": "(?:dayofweek|weekday|dow)(?:mon0)?",
+    "input_tokens": f"{_LEAD}(?:(?:{INPUT}|request|in){_SIZE}|tokens?(?:in|{INPUT})|isl)",
+    "output_tokens": f"{_LEAD}(?:(?:{OUTPUT}|out){_SIZE}|tokens?(?:out|{OUTPUT})|osl)",
+    "cached_tokens": f"{_LEAD}{_DETAILS}(?:{_CACHED}){_SIZE}",
+    "cache_read_tokens": f"{_LEAD}cacheread(?:input)?{_SIZE}",
+    "cache_write_tokens": f"{_LEAD}cache(?:creation|write)(?:input)?{_SIZE}",
+    "thought_tokens": "thoughtstokencount",
+    "total_tokens": "(?:usage)?totaltokens",
+    "conversation": "(?:conversation|conv|session|thread|chat|dialog|dialogue)(?:id|uuid)?|genaiconversationid",
+    "agent": "agent(?:id)?",
+    "think_s": "think(?:time)?(?:s|ms|secs?|seconds)?",
+    "hash_ids": "hashids|blockhashes",
+    "hash_id_scope": "hashidscope",
+    "block_size": "blocksize",
+    "cache_hit": "cachehit",
+    "requests": "count|(?:n|num|numberof|total)?(?:model|api)?(?:requests|requestcount)",
 }
-_BARE: dict[Role, str] = {"input": f"{_INPUT}|n?in", "output": f"{_OUTPUT}|n?out"}
-_NOT_REQUESTS = re.compile(
-    r"tok|watt|power|latenc|duration|ttft|tpot|byte|bit|cpu_|memory|util|temp|running|waiting|queue|concurren|"
-    r"flight|length|cost|price|percent|(?<![a-z])(?:p\d\d|k?w|ms|errors?|failed)(?![a-z])"
-)
-_REQUESTS = re.compile(r"(?<![a-z])(?:req|reqs|requests?|quer(?:y|ies)|calls|hits|count|arrivals|invocations)(?![a-z])")
-_RATE = re.compile(r"(?<![a-z])(?:i?rate|[rq]p[smh]|reqps|throughput)(?![a-z])")
-_HISTOGRAM_COUNT = re.compile(r"(?:rate|increase)\(\s*[\w:]*(?:request|first_token)\w*_count\b")
-"""A histogram of requests' latencies counts the requests too."""
-_RATE_WORDS = {"rps": "/s", "qps": "/s", "reqps": "/s", "rpm": "/min", "qpm": "/min", "rph": "/h", "qph": "/h"}
+_BARE = {"input_tokens": f"{INPUT}|n?in", "output_tokens": f"{OUTPUT}|n?out"}
+CLOCK_ROLES = ("time", "date", "weekday")
 
 
-def role_of(header: Header) -> Role | None:
+@lru_cache(maxsize=4096)
+def role_of(header: Header) -> str | None:
+    if isinstance(header, Mapped):
+        return header.meaning
     if _time_rank(header) is not None:
         return "time"
-    for role, names in _NAMES.items():
-        if names.fullmatch(header.letters) or re.fullmatch(_BARE.get(role, "(?!)"), header.letters):
-            return role
-    if is_not_requests(header):
+    if "/" in (header.bracketed_unit or "") or re.search("(?:tok|tokens?|requests)_s$", header.key):  # A rate.
         return None
-    name = _metric_name(header)
-    if rate_unit(header) or _RATE.search(name):
-        return "rate"
-    if _REQUESTS.search(name) and not name.endswith("_id"):
-        return "counter" if "_total" in header.text and "increase" not in name else "count"
-    return "value" if header.words[0] == "value" else None
-
-
-def is_log_column(header: Header) -> bool:
-    return role_of(header) is not None
-
-
-def is_not_requests(header: Header) -> bool:
-    """Whether the header names something else that is monitored, such as tokens, watts or a latency."""
-    if _HISTOGRAM_COUNT.search(query := _without_labels(header)) and not re.search("/|_sum|_bucket", query):
-        return False
-    unit = header.bracketed_unit
-    is_other_unit = unit is not None and "/" not in unit and unit in (*UNITS["w"], *UNITS["tokens"], "ms", "%")
-    return is_other_unit or bool(_NOT_REQUESTS.search(f"{_metric_name(header)} {unit or ''}"))
+    named = (role for table in (_NAMES, _BARE) for role, names in table.items() if re.fullmatch(names, header.letters))
+    return next(named, None)
 
 
 def may_hold_text(header: Header) -> bool:
@@ -77,35 +66,14 @@ def may_hold_text(header: Header) -> bool:
     return any(re.fullmatch(names, header.letters) for names in _BARE.values())
 
 
-def with_role(headers: Iterable[Header], role: Role) -> list[Header]:
-    """Those that name the role best: `prompt_tokens` goes before `prompt`."""
+def with_role(headers: Iterable[Header], role: str) -> list[Header]:
+    """Those that name the role best: the user's choice goes before `prompt_tokens`, and that before `prompt`."""
 
     def rank(header: Header) -> int:
-        return _time_rank(header) or int(may_hold_text(header))
+        return -1 if isinstance(header, Mapped) else _time_rank(header) or int(may_hold_text(header))
 
     found = [header for header in headers if role_of(header) == role]
     return [header for header in found if rank(header) == min(map(rank, found))]
-
-
-def rate_unit(header: Header) -> str | None:
-    """A spelling in `UNITS["requests/s"]`, when the header says what the rate is per."""
-    if header.bracketed_unit in UNITS["requests/s"] and "rate(" not in header.text:
-        return header.bracketed_unit
-    if re.search(r"\bi?rate\(", header.text):
-        return "/min" if re.search(r"\*\s*60\b|\b60\s*\*", header.text) else "/s"
-    words = _metric_name(header).split("_")
-    spellings = (f"/{words[at + 1]}" for at, word in enumerate(words[:-1]) if word == "per")
-    stated = next((each for each in spellings if each in UNITS["requests/s"]), None)
-    return stated or next((_RATE_WORDS[word] for word in words if word in _RATE_WORDS), None)
-
-
-def _metric_name(header: Header) -> str:
-    return Header(_without_labels(header), header.index).key
-
-
-def _without_labels(header: Header) -> str:
-    """The values of Prometheus's labels may be any word."""
-    return re.sub(r"\{[^{}]*\}", "", header.text[:500])
 
 
 def _time_rank(header: Header) -> int | None:

@@ -1,24 +1,32 @@
-"""Traffic logs in JSON, as tables: one object a request, or the answer to a Prometheus range query."""
+"""Traffic logs in JSON, as tables: one object a request or a session, or the answer to a Prometheus range query."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tco.errors import InputError
 from tco.files.headers import Header
 from tco.files.limits import MAX_NESTING, MAX_TRACE_BYTES, MAX_TRACE_ROWS, check_lines, check_nesting, too_many_rows
-from tco.files.table import Table
+from tco.files.table import TEXT, Table
 from tco.files.text import open_text, read_text
-from tco.traffic.readers.columns import is_log_column
+from tco.traffic.readers.columns import role_of
+from tco.traffic.readers.options import LogOptions
+from tco.traffic.readers.series import figure_named, names_requests
 
-_ROWS_PER_PART = 50_000
+Record = dict[str, Any]
+_ROWS_PER_PART = 20_000
 _NO_RECORD = re.compile(r"[\s\x1a]*(?:$|#|//|```)")
-_TELLS_THE_LAYOUT = ("hash_ids", "chat_id")
+_USAGE = ("usage", "usageMetadata", "usage_metadata", "usage_object")
+_HOLDS_USAGE = ("response", "metadata")
+_DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details")
+_SESSION_KEYS = ("session", "agent", "session_time_s", "input_tokens", "output_tokens")
 
 
 def is_json(start: str) -> bool:
@@ -29,61 +37,118 @@ def is_prometheus(start: str) -> bool:
     return is_json(start) and bool(re.search(r'"resultType"\s*:|"metric"\s*:\s*\{[^{}]*\}\s*,\s*"values"', start))
 
 
+def _holds_sessions(start: str) -> bool:
+    return bool(re.search(r'"requests"\s*:\s*\[\s*\{\s*"t"\s*:', start)) and '"block_size"' in start
+
+
 def first_keys(start: str) -> tuple[Header, ...]:
-    """The keys of the first object, or none when it does not parse."""
-    try:
-        record, _ = json.JSONDecoder().raw_decode(start, start.index("{"))
-    except (ValueError, RecursionError):
-        return ()
-    return tuple(Header(key, index) for index, key in enumerate(_flat(record)))
+    """The keys of the first few objects, as far as they parse."""
+    keys, decoder, end = dict.fromkeys(_SESSION_KEYS if _holds_sessions(start) else ()), json.JSONDecoder(), 0
+    for _ in range(0 if keys else 20):
+        try:
+            record, end = decoder.raw_decode(start, start.index("{", end))
+        except (ValueError, RecursionError):
+            break
+        keys |= dict.fromkeys(_flat(record))
+    return tuple(Header(key, index) for index, key in enumerate(keys))
 
 
-def record_parts(path: Path, start: str) -> Iterator[Table]:
-    """Only the columns that a trace needs are kept, so prompts are never held or shown."""
-    if start.lstrip().startswith("["):
-        yield from _parts(path, enumerate(_parsed(read_text(path), str(path)), 1))
-        return
-    if re.match(r"\s*\{\s*\n", start):
-        raise InputError(f"{path}: is one JSON document, not a trace. Give one object a line, or a list of objects.")
-    check_lines(path, MAX_TRACE_ROWS)
-    with open_text(path, MAX_TRACE_BYTES) as file:
-        lines = ((number, line) for number, line in enumerate(file, 1) if not _NO_RECORD.match(line))
-        yield from _parts(path, ((number, _parsed(line, f"{path}, line {number}")) for number, line in lines))
+def record_parts(path: Path, start: str, options: LogOptions) -> Iterator[Table]:
+    """Only the columns that traffic needs are kept, so prompts are never held or shown."""
+    records = _records(path, start)
+    if _holds_sessions(start):
+        records = ((number, each) for number, session in records for each in _requests_of(session, path, number))
 
+    @cache
+    def is_wanted(key: str) -> bool:
+        header = options.mapped(Header(key, 0))
+        return bool(role_of(header) or figure_named(header) or names_requests(header)) or key == "call_type"
 
-def prometheus_table(path: Path) -> Table:
-    """One row a sample, with the series' labels beside it."""
-    answer = _parsed(read_text(path), str(path))
-    try:
-        results = answer if isinstance(answer, list) else answer.get("data", answer)["result"]
-        rows = [(str(time), str(value), f"s{at}") for at, each in enumerate(results) for time, value in each["values"]]
-        name = str(results[0].get("metric", {}).get("__name__", "")) if rows else ""
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise InputError(f"{path}: is not the answer to a range query. Export it with /api/v1/query_range.") from None
-    if not rows:
-        raise InputError(f"{path}: the query found no samples. Check its metric and its period.")
-    headers = tuple(Header(text, index) for index, text in enumerate(("time_s", name or "value", "series")))
-    return _of_frame(path, headers, pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype="string"))
-
-
-def _parts(path: Path, records: Iterable[tuple[int, Any]]) -> Iterator[Table]:
-    flat = ((number, _object(record, path, number)) for number, record in records)
-    start = list(islice(flat, 1))
-    keys = [key for _, record in start for key in record if is_log_column(Header(key, 0)) or key in _TELLS_THE_LAYOUT]
-    if not keys:
-        raise InputError(f"{path}: holds no requests. Give each one arrival_s, input_tokens and output_tokens.")
-    headers = tuple(Header(key, index) for index, key in enumerate(keys))
-    rows, count = ((number, *(_cell(record.get(key)) for key in keys)) for number, record in chain(start, flat)), 0
-    while batch := list(islice(rows, _ROWS_PER_PART)):
+    flat = ((number, {k: _cell(k, v) for k, v in _flat(each).items() if is_wanted(k)}) for number, each in records)
+    keys, count = dict[str, None](), 0
+    while batch := dict(enumerate(islice(flat, _ROWS_PER_PART))):
         if (count := count + len(batch)) > MAX_TRACE_ROWS:
             raise too_many_rows(path, MAX_TRACE_ROWS)
-        numbers, *columns = zip(*batch, strict=True)
-        yield _of_frame(path, headers, pd.DataFrame(dict(enumerate(columns)), index=list(numbers), dtype="string"))
+        numbers, rows = zip(*batch.values(), strict=True)
+        keys |= dict.fromkeys(key for row in rows for key in row)
+        if keys:
+            yield _table(path, {key: [row.get(key, "") for row in rows] for key in keys}, numbers)
+    if not keys:
+        raise InputError(f"{path}: holds no requests. Give each one arrival_s, input_tokens and output_tokens.")
 
 
-def _of_frame(path: Path, headers: tuple[Header, ...], frame: pd.DataFrame) -> Table:
-    columns = {header.index: frame[header.index].reset_index(drop=True) for header in headers}
-    return Table(str(path), None, headers, columns, frame.index.to_numpy())
+def prometheus_tables(path: Path) -> list[Table]:
+    """One for each series, headed by its metric and labels."""
+    answer = _parsed(read_text(path), str(path))
+    tables = []
+    try:
+        for series in answer if isinstance(answer, list) else answer.get("data", answer)["result"]:
+            labels = dict(series.get("metric", {}))
+            name = str(labels.pop("__name__", "value"))
+            pairs = ", ".join(f"{key}={re.sub('[{}]', '', str(value))}" for key, value in labels.items())
+            times, values = [str(time) for time, _ in series["values"]], [str(value) for _, value in series["values"]]
+            columns = {"time_s": times, name + (f"{{{pairs}}}" if pairs else ""): values}
+            tables += [_table(path, columns, range(1, len(times) + 1))] if times else []
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise InputError(f"{path}: is not the answer to a range query. Export it with /api/v1/query_range.") from None
+    if not tables:
+        raise InputError(f"{path}: the query found no samples. Check its metric and its period.")
+    return tables
+
+
+def _records(path: Path, start: str) -> Iterator[tuple[int, Record]]:
+    for number, record in _values(path, start):
+        if not isinstance(record, dict):
+            raise InputError(f"{path}, row {number}: is not a JSON object. Give one object a request.")
+        yield number, record
+
+
+def _values(path: Path, start: str) -> Iterator[tuple[int, Any]]:
+    if start.lstrip().startswith("["):
+        yield from enumerate(_parsed(read_text(path), str(path)), 1)
+    elif re.match(r"\s*\{\s*\n", start):
+        if not _holds_sessions(start):
+            raise InputError(
+                f"{path}: is one JSON document, not a trace. Give one object a line, or a list of objects."
+            )
+        yield 1, _parsed(read_text(path), str(path))
+    else:
+        check_lines(path, MAX_TRACE_ROWS)
+        with open_text(path, MAX_TRACE_BYTES) as file:
+            for number, line in enumerate(file, 1):
+                if not _NO_RECORD.match(line):
+                    yield number, _parsed(line, f"{path}, line {number}")
+
+
+def _requests_of(session: Record, path: Path, number: int) -> list[Record]:
+    """A session as kv-cache-tester writes it. A sub-agent's times count from its own start."""
+
+    def turns(requests: list[Record], agent: str, start_s: float) -> Iterator[Record]:
+        for at, request in enumerate(requests):
+            if "requests" in request:
+                yield from turns(request["requests"], f"{agent}.{at}", start_s + request["t"])
+                continue
+            figures = (number, agent, start_s + request["t"], request.get("in"), request.get("out"))
+            runs = [f"{first}..{last}" for first, last in request.get("hash_id_runs", ())]
+            yield dict(zip(_SESSION_KEYS, figures, strict=True)) | {
+                "think_s": request.get("think_time"),
+                "hash_ids": request.get("hash_ids", runs),
+                "block_size": session.get("block_size"),
+                "hash_id_scope": session.get("hash_id_scope", "local"),
+            }
+
+    try:
+        return list(turns(session["requests"], "main", 0.0))
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise InputError(
+            f"{path}, line {number}: is not a session whose requests have t, in and out. Mend or remove it."
+        ) from None
+
+
+def _table(path: Path, columns: dict[str, list[str]], numbers: Iterable[int]) -> Table:
+    headers = tuple(Header(key, index) for index, key in enumerate(columns))
+    cells = {index: pd.Series(column, dtype=TEXT) for index, column in enumerate(columns.values())}
+    return Table(str(path), None, headers, cells, np.fromiter(numbers, np.int64))
 
 
 def _parsed(text: str, place: str) -> Any:
@@ -96,20 +161,23 @@ def _parsed(text: str, place: str) -> Any:
         raise InputError(f"{place}: is not valid JSON ({problem}). Is it cut short? Mend or remove it.") from None
 
 
-def _object(record: Any, path: Path, number: int) -> dict[str, Any]:
-    if not isinstance(record, dict):
-        raise InputError(f"{path}, row {number}: is not a JSON object. Give one object a request.")
-    return _flat(record)
+def _flat(record: Record) -> Record:
+    """With the counts of tokens lifted out of wherever a provider or a gateway keeps them."""
+    for holder in (*(record.get(key) for key in _HOLDS_USAGE), record):
+        for usage in map(holder.get, _USAGE) if isinstance(holder, dict) else ():
+            if isinstance(usage, dict):
+                record = record | usage
+    for key in _DETAILS:
+        if isinstance(details := record.get(key), dict):
+            record = record | {"cached_tokens": details.get("cached_tokens", details.get("cache_read"))}
+    return record
 
 
-def _flat(record: dict[str, Any]) -> dict[str, Any]:
-    """OpenAI-style logs keep the lengths under `usage`."""
-    return record | record["usage"] if isinstance(record.get("usage"), dict) else record
-
-
-def _cell(value: Any) -> str:
+def _cell(key: str, value: Any) -> str:
+    if isinstance(value, list) and role_of(Header(key, 0)) not in ("input_tokens", "output_tokens"):
+        return json.dumps(value)
     if isinstance(value, list | dict):
         return "[...]"
     if isinstance(value, str):
-        return value[:60].encode(errors="replace").decode().strip()
+        return value[:200].encode(errors="replace").decode().strip()
     return "" if value is None else str(value)

@@ -1,154 +1,243 @@
-"""A table with one row a time step, as a RateSeries."""
+"""A monitoring export, with one row a time step, as windows of traffic."""
 
-import math
 import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from tco.arrays import Floats, Ints
+from tco.arrays import Floats
+from tco.curves.columns import LATENCIES
 from tco.errors import InputError
-from tco.files.headers import UNITS, Header
-from tco.files.numbers import BLANKS, parse_typed
+from tco.files.headers import Header
 from tco.files.table import Table
-from tco.finding import Finding, Notice
-from tco.scenario.traffic import MAX_RATE_RPS
-from tco.traffic.rate_series import RateSeries
-from tco.traffic.readers.columns import RATE_ROLES, is_not_requests, rate_unit, role_of
-from tco.traffic.readers.times import check_span, log_times, refuse_first, seconds_assumed
+from tco.finding import Finding
+from tco.scenario.traffic import MAX_RATE_RPS, TraceUnit
+from tco.traffic.readers.columns import CLOCK_ROLES, role_of
+from tco.traffic.readers.options import LogOptions, Mapped, ask_column, quoted
+from tco.traffic.readers.promql import query_of
+from tco.traffic.readers.series import Series, ask_unit, has_word, names_requests
+from tco.traffic.readers.times import (
+    LogTimes,
+    check_span,
+    log_times,
+    refuse_first,
+    seconds_assumed,
+    time_headers,
+    without_empty,
+)
 
-_NO_SAMPLE = dict.fromkeys(("nan", "undefined"), math.nan)
-_TOTALS = ("total", "sum", "all", "overall")
-_GAP_STEPS = 1.5
+_TOTAL = re.compile(r"(?:grand_)?(?:total|sum|all|overall|aggregated?)(?:_.*)?|.*_(?:total|all|aggregated)")
+_ONLY_A_UNIT = re.compile(r"[rq]p[smh]|(?:req|reqs|requests?|queries)(?:_per)?_[a-z]{1,6}")
+_NOT_A_PART = r"target|offered|limit|capacity|max|min$|peak|avg|mean|average|p\d\d"
+_TOTAL_WITHIN = 0.02
 
 
-def series_of(table: Table, layout: str) -> tuple[RateSeries, float | None]:
-    """Also gives the seconds from Monday at 00:00 to the series' start, when it has dates."""
-    times = log_times(table)
-    check_span(table, times)
-    headers = _rate_headers(table)
-    moments_s, step_of_row = np.unique(times.seconds, return_inverse=True)
-    if len(moments_s) < 2:
-        raise InputError(f"{table.origin}: has one time only. A rate series needs two or more; or set rate_rps.")
-    step_s = float(np.median(np.diff(moments_s)))
-    labels = (
-        _labels(table, headers, times.header, step_of_row) if len(moments_s) < len(table) else np.zeros(len(table), int)
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Export:
+    """`figures` has a row for each time with a request rate, and a column for each figure that was found."""
+
+    origin: str
+    figures: pd.DataFrame
+    step_s: float
+    whole_s: float
+    """With the empty rows at its ends."""
+    times: LogTimes
+    columns: list[str]
+    findings: tuple[Finding, ...]
+
+
+def export_of(tables: Sequence[Table], options: LogOptions) -> Export:
+    """Several tables are the series of one answer from Prometheus."""
+    series, findings = list[Series](), list[Finding]()
+    for table in tables:
+        table, left_out = without_empty(table, time_headers(table.headers)[:1])
+        times = log_times(table)
+        check_span(table, times)
+        series += _series_in(table, times, options)
+        findings += (*table.notices, *left_out, *seconds_assumed(table, times))
+    origin = tables[0].origin
+    names = [*(header.text for table in tables for header in table.headers), *(each.name for each in series)]
+    options.check_found(origin, list(dict.fromkeys(names)))
+    reader = _Reader(origin, series, options)
+    figures, used = reader.figures()
+    if len(added := reader.requests) > 1:
+        findings.append(Finding("series_added", origin=origin, columns=tuple(each.name for each in added)))
+    if unused := tuple(each.name for each in series if each not in used and each.cell_unit is not None):
+        findings.append(Finding("series_unused", origin=origin, columns=unused))
+    whole_s = float(np.ptp(reader.moments_s)) + (0 if reader.unit == "counter" else reader.step_s)
+    return Export(
+        origin=origin,
+        figures=figures,
+        step_s=reader.step_s,
+        whole_s=whole_s,
+        times=times,
+        columns=reader.names,
+        findings=tuple(findings),
     )
-    parts, notices = [], [*table.notices, *seconds_assumed(table, times)]
-    for header in headers:
-        values, assumed = _values(table, header, step_s)
-        notices += assumed
-        for rows in pd.Series(labels).groupby(labels).indices.values():
-            rows = np.asarray(rows)[np.argsort(step_of_row[rows])]
-            is_counter = role_of(header) == "counter" and _only_grows(values[rows])
-            rates = _growth(times.seconds[rows], values[rows] * step_s) if is_counter else values[rows]
-            parts.append(pd.Series(rates, step_of_row[rows]))
-    if len(parts) > 1:
-        message = (
-            f"{table.origin}: its {len(parts)} series are added up. If one is a total of the others, or is not "
-            "requests, the volume is overstated: export only the total."
+
+
+def is_locust_history(headers: Sequence[Header]) -> bool:
+    return {"usercount", "name", "requestspers", "failurespers"} <= {header.letters for header in headers}
+
+
+def _series_in(table: Table, times: LogTimes, options: LogOptions) -> Iterator[Series]:
+    """A column is a series. Where times repeat, the columns of text tell the series that stand below one another."""
+    seconds = times.seconds
+    if is_locust_history(table.headers):  # Its other rows repeat the same requests by endpoint; a second may repeat.
+        is_sum = table.texts(next(each for each in table.headers if each.key == "name")).isin(["Aggregated", "Total"])
+        rows = np.flatnonzero(is_sum if is_sum.any() else np.ones(len(table)))
+        rows = rows[np.unique(seconds[rows], return_index=True)[1]] if is_sum.any() else rows
+        table, seconds = table.where(rows), seconds[rows]
+    columns = [Series(table, header, seconds) for header in table.headers if role_of(header) not in CLOCK_ROLES]
+    labels = {each.header.index: table.texts(each.header) for each in columns if each.cell_unit is None}
+    groups = {"": np.arange(len(table))}
+    if len(np.unique(seconds)) < len(table) and labels:
+        joined = pd.DataFrame(labels).agg(" ".join, axis=1).str.strip()
+        groups = {str(label): np.asarray(rows) for label, rows in joined.groupby(joined, sort=False).indices.items()}
+    for label, rows in groups.items():
+        rows = rows[np.argsort(seconds[rows], kind="stable")]
+        part = table.where(rows)
+        problem = "is there twice. Give one row a time; if the clocks went back, export it in UTC."
+        refuse_first(part, times.header, np.diff(seconds[rows], prepend=np.nan) == 0, problem)
+        for each in columns:
+            if each.cell_unit is not None or isinstance(each.header, Mapped):
+                yield Series(part, _labelled(each.header, label, options), seconds[rows])
+
+
+def _labelled(header: Header, label: str, options: LogOptions) -> Header:
+    if not label:
+        return header
+    text = label if header.key == "value" else f"{header.text} {{{label}}}"
+    return replace(header, text=text) if isinstance(header, Mapped) else options.mapped(Header(text, header.index))
+
+
+@dataclass(frozen=True)
+class _Reader:
+    origin: str
+    series: list[Series]
+    options: LogOptions
+
+    @cached_property
+    def moments_s(self) -> Floats:
+        moments_s = np.unique(np.concatenate([each.seconds for each in self.requests]))
+        if len(moments_s) < 2:
+            raise InputError(f"{self.origin}: has one time only. A rate series needs two or more; or set rate_rps.")
+        return moments_s
+
+    @cached_property
+    def step_s(self) -> float:
+        return float(np.median(np.diff(self.moments_s)))
+
+    def holding(self, figure: str) -> list[Series]:
+        is_stated = self.options.states(figure)
+        return [each for each in self.series if each.figure == figure and isinstance(each.header, Mapped) == is_stated]
+
+    @cached_property
+    def requests(self) -> list[Series]:
+        """The series that add up to the request rate."""
+        found = self.holding("requests")
+        if self.options.states("requests") and found:
+            return found
+        if not found:
+            found = [each for each in self.series if each.is_bare]
+            if len({names_requests(each.header) for each in found}) > 1:
+                raise self._which(found, "any of", next(each for each in found if names_requests(each.header)))
+        if not found:
+            problem = (
+                f"{self.origin}: has neither lengths nor a request rate. It needs input_tokens and output_tokens for "
+                f"each request, or requests_per_s for each time. Its columns are {quoted(self.names) or 'not numbers'}."
+            )
+            raise ask_column(problem, "requests", self.names)
+        metrics = {query.metrics for each in found if (query := query_of(each.name))}
+        if len(metrics) > 1:
+            raise self._which(found, "the same requests may be counted in more than one of", found[0])
+        return self._without_total(found) if len(found) > 1 else found
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.series]
+
+    def _without_total(self, found: list[Series]) -> list[Series]:
+        """A total is believed when its name and its figures agree. When only one of them says so, the user is asked."""
+        values = pd.concat([pd.Series(each.values, each.seconds) for each in found], axis=1).fillna(0).to_numpy()
+        misses = np.abs(values.sum(axis=1, keepdims=True) - 2 * values).sum(axis=0)
+        for each, column, miss in zip(found, values.T, misses, strict=True):
+            key = (
+                Header(each.name.rpartition("{")[2], 0).key if "(" not in each.name and not query_of(each.name) else ""
+            )
+            is_named = bool(_TOTAL.fullmatch(key) or _ONLY_A_UNIT.fullmatch(key))
+            is_sum = miss <= _TOTAL_WITHIN * column.sum()
+            if is_named and is_sum:
+                return [each]
+            is_unnamed_sum = (
+                is_sum
+                and np.ptp(column) > 0
+                and np.count_nonzero(values.sum(axis=0)) > 2
+                and miss < 1e-3 * column.sum()
+            )
+            is_statistic = (
+                not each.cell_unit and not each.header.bracketed_unit and has_word(key.split("_per_")[0], _NOT_A_PART)
+            )
+            if is_named or is_unnamed_sum or is_statistic:
+                raise self._which(found, "it is unclear whether to add up", each if not is_statistic else None)
+        return found
+
+    def _which(self, found: list[Series], doubt: str, likely: Series | None) -> InputError:
+        names = [each.name for each in found]
+        problem = f"{self.origin}: {doubt} {quoted(names)}{' could be the requests' if doubt == 'any of' else ''}."
+        return ask_column(problem, "requests", self.names, likely.name if likely else None)
+
+    @cached_property
+    def unit(self) -> float | TraceUnit:
+        """Of the first series of requests."""
+        if self.options.unit:
+            return self.options.unit
+        if unclear := [each for each in self.requests if each.own_unit is None and each.values[each.values > 0].size]:
+            raise ask_unit(unclear, self.step_s, quoted([each.name for each in unclear]))
+        return next((each.own_unit for each in self.requests if each.own_unit), 1.0)
+
+    def figures(self) -> tuple[pd.DataFrame, list[Series]]:
+        """Also gives the series that were used."""
+        used = list(self.requests)
+        rate_rps = self._sum(used, [self.options.unit or each.own_unit or self.unit for each in used]).dropna()
+        if not rate_rps.any():
+            raise InputError(f"{self.origin}: the rate is zero or empty throughout. Export a period with traffic.")
+        if rate_rps.max() > MAX_RATE_RPS:
+            raise InputError(f"{self.origin}: reaches {rate_rps.max():.3g} requests a second. Check the column's unit.")
+        figures = pd.DataFrame({"rate_rps": rate_rps})
+        for side in ("input", "output", "cached"):
+            found = self.holding(f"{side}_token_rate")
+            units = [each.own_unit or (self.unit if isinstance(each.header, Mapped) else None) for each in found]
+            metrics = {query.metrics for each in found if (query := query_of(each.name))}
+            if found and all(units) and (len(found) == 1 or len(metrics) == 1 or self.options.states(found[0].figure)):
+                figures[f"{side}_tokens"] = self._sum(found, [unit for unit in units if unit]) / rate_rps[rate_rps > 0]
+                used += found
+        if {"input_tokens", "cached_tokens"} <= set(figures):
+            figures["cached_prompt_share"] = (figures.pop("cached_tokens") / figures["input_tokens"]).clip(0, 1)
+        for name in ("input_tokens", "output_tokens", "replicas", "cached_prompt_share", *LATENCIES):
+            if len(found := self.holding(name)) == 1:
+                figures[name] = pd.Series(_plain_figure(found[0], name), found[0].seconds)
+                used += found
+        return figures, used
+
+    def _sum(self, series: list[Series], units: Sequence[float | TraceUnit]) -> "pd.Series[float]":
+        rates = [
+            pd.Series(each.per_s(unit, self.step_s), each.seconds) for each, unit in zip(series, units, strict=True)
+        ]
+        return pd.concat(rates).groupby(level=0).sum(min_count=1)
+
+
+def _plain_figure(series: Series, name: str) -> Floats:
+    if name not in (*LATENCIES, "cached_prompt_share"):
+        return series.values
+    in_seconds = "s" if name in LATENCIES and query_of(series.name) else None
+    unit = "ms" if name in LATENCIES else "share"
+    values = series.table.numbers(series.header, unit, words={"nan": np.nan}, header_unit=in_seconds)
+    if unit == "share":
+        refuse_first(
+            series.table, series.header, (values < 0) | (values > 1), "is not a share. Write it as 0.4 or 40%."
         )
-        notices.append(Notice("series_added", message))
-    total = pd.concat(parts).dropna().groupby(level=0).sum()
-    whole_s = float(np.ptp(moments_s)) + (0 if role_of(headers[0]) == "counter" else step_s)
-    moments_s, rate_rps = moments_s[total.index], np.asarray(total, np.float64)
-    if not rate_rps.any():
-        raise InputError(f"{table.origin}: the rate is zero or empty throughout. Export a period with traffic.")
-    if rate_rps.max() > MAX_RATE_RPS:
-        raise InputError(f"{table.origin}: reaches {rate_rps.max():.3g} requests a second. Check the column's unit.")
-    edges_s = np.append(moments_s, moments_s[-1] + step_s) - moments_s[0]
-    notices += _gaps(table, edges_s, step_s, whole_s)
-    return RateSeries(edges_s, rate_rps, layout, tuple(dict.fromkeys(notices))), times.in_week_s(float(moments_s[0]))
-
-
-def _rate_headers(table: Table) -> list[Header]:
-    """The columns named as rates; failing those, any figures, since Grafana heads a column with its legend."""
-    figures = [
-        header
-        for header in table.headers
-        if role_of(header) in RATE_ROLES
-        or (not role_of(header) and not is_not_requests(header) and _has_figures(table, header))
-    ]
-    named = next((found for role in RATE_ROLES if (found := [each for each in figures if role_of(each) == role])), [])
-    headers = named or figures
-    if not headers:
-        raise InputError(
-            f"{table.origin}: has neither lengths nor a request rate. Give input_tokens and output_tokens for each "
-            f"request, or requests_per_s for each time. The header row begins: {table.first_headers}."
-        )
-    totals = [header for header in headers if header.words[0] in _TOTALS and "(" not in header.text]
-    if len(totals) == 1:
-        return totals
-    if len({rate_unit(header) for header in headers}) > 1:
-        raise InputError(
-            f"{table.origin}: {headers[0].text[:60]!r} and {headers[1].text[:60]!r} could both be the rate. Keep one."
-        )
-    return headers
-
-
-def _has_figures(table: Table, header: Header) -> bool:
-    stated = (cell for cell in table.texts(header) if cell.lower() not in BLANKS and cell.lower() not in _NO_SAMPLE)
-    typed = parse_typed(next(stated, ""))
-    return typed is not None and typed.unit.removeprefix("k") in ("", *UNITS["requests/s"])
-
-
-def _labels(table: Table, rates: list[Header], time: Header, steps: Ints) -> Ints:
-    """Which series each row belongs to, where an export lists several one below the other."""
-    names = [header for header in table.headers if not role_of(header) and header not in rates]
-    frame = pd.DataFrame({header.index: table.texts(header) for header in names if not _has_figures(table, header)})
-    labels = frame.groupby(list(frame.columns)).ngroup().to_numpy() if len(frame.columns) else np.zeros(len(table))
-    is_repeat = pd.DataFrame({"label": labels, "step": steps}).duplicated().to_numpy(bool)
-    refuse_first(
-        table, time, is_repeat, "is there twice. Give one row a time; if the clocks went back, export it in UTC."
-    )
-    return np.asarray(labels)
-
-
-def _values(table: Table, header: Header, step_s: float) -> tuple[Floats, list[Finding]]:
-    """In requests a second. A count is spread over the step."""
-    unit, role = rate_unit(header), role_of(header)
-    cells_have_unit = bool(table.texts(header).str.contains(r"/|p[sm]$").any())
-    is_count = role in ("count", "counter") and not cells_have_unit
-    values = table.numbers(header, "requests/s", whole=is_count, words=_NO_SAMPLE, header_unit=unit or "/s")
-    refuse_first(table, header, values < 0, "is negative. Give the rate, or leave the cell empty.")
-    if unit or cells_have_unit:
-        return values, []
-    window = re.search(r"increase\(.*\[(\d+)([smhd])\]", header.text[:500])
-    if window and int(window[1]):
-        return values * UNITS["requests/s"][f"/{window[2]}"] / int(window[1]), []
-    if role == "counter" and np.nanmax(values % 1, initial=0) == 0:
-        meaning = f"a running total if it only grows, and else as the requests in each {step_s:g} s"
-    else:
-        is_count = is_count and np.nanmax(values % 1, initial=0) == 0
-        meaning = f"the requests in each {step_s:g} s" if is_count else "requests a second"
-    message = (
-        f"{table.origin}: {header.text[:60]!r} names no unit and is read as {meaning}. If that is wrong, so is the "
-        "volume: rename the column requests_per_s, requests_per_min or requests_per_hour."
-    )
-    return values / step_s if is_count else values, [Notice("rate_unit_assumed", message)]
-
-
-def _only_grows(values: Floats) -> bool:
-    """But for a few restarts."""
-    changes = np.diff(values[~np.isnan(values)])
-    return bool((changes > 0).any() and (changes < 0).sum() <= max(len(changes) / 20, len(changes) > 3))
-
-
-def _growth(times_s: Floats, totals: Floats) -> Floats:
-    """The rate from each sample to the next. A total that falls has started again from zero."""
-    known = np.flatnonzero(~np.isnan(totals))
-    added = np.diff(totals[known])
-    rates = np.full(len(totals), np.nan)
-    rates[known[:-1]] = np.where(added < 0, totals[known[1:]], added) / np.diff(times_s[known])
-    return rates
-
-
-def _gaps(table: Table, edges_s: Floats, step_s: float, whole_s: float) -> list[Finding]:
-    lengths_s = np.diff(edges_s)
-    missing_s = float((lengths_s[lengths_s > _GAP_STEPS * step_s] - step_s).sum()) + whole_s - float(edges_s[-1])
-    message = (
-        f"{table.origin}: has no samples for {missing_s / 60:,.1f} of its {whole_s / 60:,.1f} minutes. Empty ends "
-        "are cut off and the last rate is carried across each gap, which overstates the volume if there was no "
-        "traffic: write 0 there."
-    )
-    return [Notice("series_gaps", message)] if missing_s > step_s / 2 else []
+    return values

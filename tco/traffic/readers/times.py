@@ -7,14 +7,17 @@ import numpy as np
 from tco.arrays import Flags, Floats
 from tco.errors import InputError
 from tco.files.headers import Header
+from tco.files.numbers import BLANKS
 from tco.files.table import Table
 from tco.files.times import read_times
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 from tco.traffic.readers.columns import with_role
+from tco.traffic.readers.options import ask_column
 from tco.units import SECONDS_PER_DAY, SECONDS_PER_WEEK
 
 LONGEST_S = 53 * SECONDS_PER_WEEK
-_EPOCH_WEEKDAY = 3
+EPOCH_IN_WEEK_S = 3 * SECONDS_PER_DAY
+"""1970 began on a Thursday."""
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -39,10 +42,8 @@ def time_headers(headers: tuple[Header, ...]) -> list[Header]:
 def log_times(table: Table) -> LogTimes:
     """From one column, or from a date or a weekday beside a time of day."""
     if not (headers := time_headers(table.headers)):
-        raise InputError(
-            f"{table.origin}: has no column of times. Name it arrival_s or timestamp. "
-            f"The header row begins: {table.first_headers}."
-        )
+        problem = f"{table.origin}: has no column of times. Its header row begins: {table.first_headers}."
+        raise ask_column(problem, "time", [header.text for header in table.headers])
     times = _column(table, headers[0])
     days = with_role(table.headers, "date") + with_role(table.headers, "weekday")
     if days and days[0] != headers[0] and _is_time_of_day(table, times):
@@ -59,14 +60,24 @@ def check_span(table: Table, times: LogTimes) -> None:
         )
 
 
-def seconds_assumed(table: Table, times: LogTimes) -> tuple[Finding, ...]:
+def seconds_assumed(table: Table, times: LogTimes, unit: str = "seconds") -> tuple[Finding, ...]:
     if times.has_unit:
         return ()
-    message = (
-        f"{table.origin}: {times.header.text!r} names no unit and is read as seconds, so the log spans "
-        f"{np.ptp(times.seconds) / 60:,.1f} minutes. If that is wrong, so is the volume: rename the column time_ms."
-    )
-    return (Notice("time_unit_assumed", message),)
+    span_s = float(np.ptp(times.seconds))
+    return (Finding("time_unit_assumed", origin=table.origin, column=times.header.text, unit=unit, span_s=span_s),)
+
+
+def empty_rows(table: Table, headers: list[Header]) -> Flags:
+    blanks = [table.texts(header).str.lower().isin([*BLANKS, "nan", "nat"]).to_numpy(bool) for header in headers]
+    return np.asarray(np.any([np.zeros(len(table), bool), *blanks], axis=0))
+
+
+def without_empty(table: Table, headers: list[Header]) -> tuple[Table, tuple[Finding, ...]]:
+    is_empty = empty_rows(table, headers)
+    if is_empty.all() or not is_empty.any():
+        return table, ()
+    rows = tuple(table.row_numbers[is_empty].tolist())
+    return table.where(~is_empty), (Finding("empty_cells", origin=table.origin, rows=rows, total=len(table)),)
 
 
 def refuse_first(table: Table, header: Header, is_bad: Flags, problem: str) -> None:
@@ -81,7 +92,7 @@ def _column(table: Table, header: Header) -> LogTimes:
     times = read_times(table, header, spacing_only=True)
     refuse_first(table, header, np.isnan(times.seconds), "is empty. Give the time, or remove the row.")
     if times.is_dated:
-        return LogTimes(times.seconds + _EPOCH_WEEKDAY * SECONDS_PER_DAY, True, True, header)
+        return LogTimes(times.seconds + EPOCH_IN_WEEK_S, True, True, header)
     refuse_first(table, header, times.seconds < 0, "is negative. Count the time from the log's start.")
     is_bare = not header.unit("s") and not table.texts(header).iloc[0].strip("0123456789.,+-eE' ")
     return LogTimes(times.seconds, False, not is_bare, header)
