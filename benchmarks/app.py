@@ -3,7 +3,8 @@
 Usage: python benchmarks/app.py [SCENARIO]
 
 Figures are CPU-seconds under Streamlit's AppTest, with the kernel compiled and the fits cached. The browser's drawing
-is left out. Exits 1 if a price simulates, or another edit takes longer than the command.
+is left out. Exits 1 if a price simulates, if the first ranking after an edit takes over a third of the command's time,
+or if the whole edit takes longer than the command.
 """
 
 import json
@@ -13,16 +14,19 @@ import resource
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 from streamlit.testing.v1 import AppTest
+from streamlit.util import calc_hash
 
 ROOT = Path(__file__).parent.parent
+FIRST_RANKING = "the ranking on the best fit"
 FIRST_SCREEN = f"""
 from streamlit.testing.v1 import AppTest
 app = AppTest.from_file({str(ROOT / "app.py")!r}, default_timeout=600).run()
-assert app.session_state["visit"].last_good.recommended
+assert "is the cheapest" in app.markdown[0].value
 """
 
 
@@ -36,19 +40,25 @@ def process_cpu_s(*arguments):
 class Timed:
     def __init__(self):
         self.app = AppTest.from_file(ROOT / "app.py", default_timeout=600).run()
-        self.visit, self.tasks = self.app.session_state["visit"], 0
-        mapper = self.visit.planner.mapper
+        self.planner, self.tasks = self.app.session_state["visit"].plan.planner, 0
+        mapper, compare = self.planner.mapper, self.planner.compare
 
         def counting(function, items):
             self.tasks += len(items)
             return mapper(function, items)
 
-        self.visit.planner.mapper = counting
+        def noting(scenario, method="sampled"):
+            self.comparison = compare(scenario, method)
+            if method == "quick":
+                self.first_ranking = time.process_time() - self.started, self.tasks
+            return self.comparison
+
+        self.planner.mapper, self.planner.compare = counting, noting
 
     def run(self):
-        self.tasks, started = 0, time.process_time()
+        self.tasks, self.started = 0, time.process_time()
         self.app.run()
-        cpu_s = time.process_time() - started
+        cpu_s = time.process_time() - self.started
         if self.app.exception or any('role="alert"' in each.value for each in self.app.get("html")):
             sys.exit("The app showed an error.")
         return cpu_s, self.tasks
@@ -60,7 +70,7 @@ class Timed:
 
 def main():
     from tco.app.opening import VARIABLE
-    from tco.app.shell import PAGES, page_file
+    from tco.app.shell import PAGES
 
     logging.getLogger("streamlit.runtime.scriptrunner_utils.script_run_context").disabled = True
     scenario = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else ROOT / "scenarios" / "busy-chat.toml"
@@ -75,20 +85,24 @@ def main():
     prices = [timed.type("Price of", 1 + step / 10) for step in range(9)]
     repriced = sum(tasks for _, tasks in prices)
     rows.append(("A price (median of 9)", statistics.median(cpu_s for cpu_s, _ in prices), repriced, command_s()))
-    volume = 1.5 * timed.visit.last_good.demand.mean_rps * 86_400
+    volume = 1.5 * timed.comparison.demand.mean_rps * 86_400
     flags = ["--requests-per-day", f"{volume:.6g}"]
-    rows.append(("The volume", *timed.type("Requests a day", volume), command_s(*flags)))
-    rows.append(("The TPOT limit", *timed.type("TPOT", 45), command_s(*flags, "--tpot-ms", 45)))
-    for page, title in list(PAGES.items())[1:]:
-        timed.app.switch_page(str(page_file(page)))
-        rows.append((f"Opening {title}", *timed.run(), None))
+    for name, label, value, more in (("volume", "Requests a day", volume, []), ("TPOT", "TPOT", 45, ["--tpot-ms", 45])):
+        whole, whole_s = timed.type(label, value), command_s(*flags, *more)
+        rows.append((f"The {name}: {FIRST_RANKING}", *timed.first_ranking, whole_s))
+        rows.append((f"The {name}: with its ranges", *whole, whole_s))
+    for name, page in list(PAGES.items())[2:]:
+        timed.app._page_hash = calc_hash(name)
+        rows.append((f"Opening {page.title}", *timed.run(), None))
 
     print("| Action | CPU-s | Fleets sized | Share of `tco compare` |\n|---|---|---|---|")
     for action, cpu_s, tasks, whole_s in rows:
         share = f"{cpu_s / whole_s:.0%}" if whole_s else ""
         print(f"| {action} | {cpu_s:.2f} | {'' if tasks is None else tasks} | {share} |")
-    sys.exit(bool(repriced) or any(whole_s and cpu_s > whole_s for _, cpu_s, _, whole_s in rows))
+    too_slow = [whole and cpu_s * (3 if FIRST_RANKING in action else 1) > whole for action, cpu_s, _, whole in rows]
+    sys.exit(bool(repriced) or any(too_slow))
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as os.environ["TCO_DATA_DIR"]:
+        main()

@@ -61,4 +61,5 @@ def fit_cache(tmp_path_factory):
     folder = Path(os.environ.get("TCO_TEST_FITS", folder))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TCO_CACHE_DIR", str(folder))
+        patch.setenv("TCO_DATA_DIR", str(base / "data"))  # The app's plans stay out of the user's folder too.
         yield folder

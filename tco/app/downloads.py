@@ -1,57 +1,75 @@
-"""One comparison as the files that a visitor can take away. None of them names a path on the server."""
+"""Files that a visitor takes away. Each is made after the click, from the plan as it then stands."""
 
+import io
 import json
 import re
-from dataclasses import replace
-from functools import cached_property
-from pathlib import Path
+import zipfile
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
 
 from tco.analyses.years import years_if_asked
+from tco.app import controls, parts, session
+from tco.app.plan import Plan
 from tco.app.visit import Visit
 from tco.comparison.bundle import SCENARIO_NAME, zipped
 from tco.comparison.results import Comparison
-from tco.finding import Finding, Notice
 from tco.report.answers_document import review_document
 from tco.report.bundle import Bundle
-from tco.report.sentences import sentence
 
 
-class Downloads:
-    def __init__(self, visit: Visit, comparison: Comparison) -> None:
-        self._planner, self._worded, self._comparison = visit.planner, visit.worded, comparison
-        self.stem = re.sub(r"\W+", "-", comparison.scenario.name.lower()[:60]).strip("-") or "comparison"
+def offer(visit: Visit, label: str, file_name: str, make: Callable[[], bytes], about: str = "", **looks: Any) -> None:
+    """Streamlit's own download button would send its file before the server has what was typed just before the click.
 
-    @cached_property
-    def _reports(self) -> Bundle:
-        comparison, worded = self._comparison, self._worded
+    So a plain button asks for the file, and `page.js` presses a hidden download button once it is made.
+    """
+    plan = visit.plan
+    button, words = st.columns([1, 3], vertical_alignment="center")
+    with button:
+        controls.button(visit, label, lambda: visit.downloads.update({label: None}), width="stretch", **looks)
+    with words, session.guarded():
+        parts.say(about)
+        if (made := visit.downloads.get(label)) and made[0] is not plan.history:
+            del visit.downloads[label]
+        if label in visit.downloads:
+            question = ("file", label, repr((plan.revision.attached, plan.history.notes)))
+            content = session.answer(visit, question, lambda: _without_paths(plan, file_name, make()), "The file")
+            _, key = visit.downloads[label] = made or (plan.history, f"save-{visit.new_key()}")
+            st.download_button("Save", content, file_name, key=key, on_click="ignore")
 
-        def reworded(notices: tuple[Finding, ...]) -> tuple[Finding, ...]:
-            return tuple(Notice(notice.code, worded(sentence(notice))) for notice in notices)
 
-        shown = replace(
-            comparison,
-            inputs=tuple(replace(file, path=Path(worded(file.path))) for file in comparison.inputs),
-            notices=reworded(comparison.notices),
-            warnings_of={name: reworded(each) for name, each in comparison.warnings_of.items()},
-        )
-        years = years_if_asked(self._planner, comparison)
-        return Bundle(self._planner, shown, years, f"tco compare {SCENARIO_NAME}", lambda notices: None)
+def _without_paths(plan: Plan, file_name: str, content: bytes) -> bytes:
+    """No file names a place on the server. A bundle's paths are its own."""
+    if file_name.endswith(".zip"):
+        return content
+    if not file_name.endswith(".xlsx"):
+        return plan.worded(content.decode()).encode()
+    cleaned = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(cleaned, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            new.writestr(name, plan.worded(old.read(name).decode()) if name.endswith(".xml") else old.read(name))
+    return cleaned.getvalue()
 
-    def xlsx(self) -> bytes:
-        return self._reports.xlsx()
 
-    def html(self) -> str:
-        return self._worded(self._reports.html().decode())
+def stem(plan: Plan) -> str:
+    return re.sub(r"\W+", "-", plan.scenario.name.lower()[:60]).strip("-") or "comparison"
 
-    def csv(self) -> bytes:
-        return self._reports.csv()
 
-    def markdown(self) -> str:
-        return self._worded(self._reports.markdown().decode())
+def maker(plan: Plan, suffix: str) -> Callable[[], bytes]:
+    """What makes the file with that suffix, of the scenario as it is now."""
+    planner, scenario = plan.planner, plan.scenario
 
-    def json(self) -> str:
-        document = review_document(self._comparison, self._reports.years)
-        return self._worded(json.dumps(document, indent=2, allow_nan=False))
+    def reports(comparison: Comparison) -> Bundle:
+        years = years_if_asked(planner, comparison)
+        return Bundle(planner, comparison, years, f"tco compare {SCENARIO_NAME}", lambda notices: None)
 
-    def bundle(self) -> bytes:
-        return zipped(self._comparison.stated, self._planner.sources)
+    def make() -> bytes:
+        if suffix == "zip":
+            return zipped(scenario, planner.sources)
+        files = reports(planner.compare(scenario))
+        if suffix == "json":
+            return json.dumps(review_document(files.comparison, files.years), indent=2, allow_nan=False).encode()
+        return {"xlsx": files.xlsx, "html": files.html, "csv": files.csv, "md": files.markdown}[suffix]()
+
+    return make

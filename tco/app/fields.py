@@ -1,185 +1,232 @@
-"""Widgets bound to scenario keys. The scenario is the only state, so an edit survives a change of page.
+"""Boxes for the scenario's keys. Each is drawn from the plan, and what is typed in it goes to the plan.
 
-A refused entry stays in its box above its message, and is tried again with each later edit: a mean and its p95 may
-be valid only together.
+A refused entry stays in its box above its reason, and is tried again with each later edit of the same table: a mean
+and its p95 may be valid only together.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
 
 import streamlit as st
 
-from tco.app import parts, session
-from tco.app.typed import in_labels, in_percent, number_from, shown
+from tco.app import controls, parts
+from tco.app.plan import Plan
+from tco.app.typed import Scale, number_from, shown
+from tco.app.visit import Unapplied, Visit, message_of
 from tco.errors import InputError
 from tco.files.uploads import Upload
+from tco.scenario.changes import stated, value_at
+from tco.scenario.mistakes import Mistake
+
+_BOUNDS = {
+    "greater_than": "above",
+    "greater_than_equal": "at least",
+    "less_than": "below",
+    "less_than_equal": "at most",
+}
 
 
 @dataclass(frozen=True)
 class Field:
     key: str
+    """Dotted, and within its candidate or workload if it belongs to one."""
     label: str
+    """Its name and, after a comma, its unit."""
     help: str
-    kind: Literal["number", "percent", "text", "flag", "choice"] = "number"
+    kind: Literal["number", "percent", "billions", "score", "text", "flag", "choice"] = "number"
     empty: str = ""
     """What an empty box means."""
     options: Sequence[str] = ()
     displaces: Sequence[str] = ()
     """Keys that a value here removes."""
-    clears: str | None = None
-    """The table that goes with it when the box is emptied."""
+    clears: Sequence[str] = ()
+    """Keys or tables that go with it when the box is emptied."""
     shows_default: bool = True
+    rule: str = ""
+    """What its table asks of it, in the page's words. It is the reason given when the table refuses it."""
 
     @property
     def name(self) -> str:
-        """Its label without the unit."""
         return self.label.partition(", ")[0]
 
-    def of(self, prefix: str) -> "Field":
-        return replace(
-            self,
-            key=prefix + self.key,
-            displaces=[prefix + key for key in self.displaces],
-            clears=self.clears and prefix + self.clears,
-        )
+    @property
+    def table(self) -> str:
+        return self.key.rpartition(".")[0] or self.key
 
-    def changes(self, entry: Any) -> dict[str, Any]:
-        if self.kind in ("number", "percent"):
-            entry = number_from(entry, self.kind == "percent")
-        elif self.kind != "flag":
-            entry = (entry or "").strip() or None
-        if entry is None:
-            return {self.clears or self.key: None}
-        return {**dict.fromkeys(self.displaces), self.key: entry}
+    def read(self, entry: Any, plan: Plan) -> Any:
+        if self.kind == "flag":
+            return entry
+        if self.kind in ("text", "choice"):
+            return (entry or "").strip() or None
+        scale: Scale = _score_scale(plan) if self.kind == "score" else self.kind
+        unit = self.label.partition(", ")[2]
+        return number_from(entry, scale, unit if unit.isalpha() else "")
+
+    def changes(self, entry: Any, plan: Plan) -> dict[str, Any]:
+        if (value := self.read(entry, plan)) is None:
+            return dict.fromkeys((self.key, *self.clears))
+        return {**dict.fromkeys(self.displaces), self.key: value}
+
+    def shown(self, value: Any) -> str:
+        if isinstance(value, int | float):
+            return shown(value, "percent" if self.kind == "percent" else "number")
+        return value if isinstance(value, str) else ""
+
+    def reason(self, error: Exception) -> str:
+        if not isinstance(error, Mistake):
+            return message_of(error)
+        is_about_it = error.steps[-1:] == (self.key.rpartition(".")[2],)
+        if is_about_it and error.kind in _BOUNDS:
+            return f"It must be {_BOUNDS[error.kind]} {self.shown(error.bound)}{'%' * (self.kind == 'percent')}."
+        if is_about_it and error.kind == "int_type":
+            return "It must be a whole number."
+        is_about_table = self.table.rpartition(".")[2] in error.steps[-2:]
+        return self.rule if self.rule and is_about_table else str(error)
 
 
-class Refused(NamedTuple):
-    entry: Any
-    changes: dict[str, Any]
-    message: str
-    name: str
+def _score_scale(plan: Plan) -> Scale:
+    """Some tools score out of 1 and some out of 100. A typed percentage follows the scores that the plan has."""
+    gate, scores = plan.scenario.quality, [each.value for each in plan.study.score_of.values()]
+    return "points" if any((each or 0) > 1 for each in (*scores, gate.minimum, gate.maximum)) else "share"
 
 
-def row(fields: Sequence[Field], place: str, prefix: str = "", columns: int = 4) -> None:
+def row(visit: Visit, fields: Sequence[Field], prefix: str = "", columns: int = 4, place: str = "page") -> None:
     for start in range(0, len(fields), columns):
-        specs = [each.of(prefix) for each in fields[start : start + columns]]
-        for column, spec in zip(st.columns(columns), specs, strict=False):
+        specs = fields[start : start + columns]
+        for column, spec in zip(st.columns(columns, vertical_alignment="bottom"), specs, strict=False):
             with column:
-                _widget(spec, place)
-        for spec in specs:
-            _refusal(spec, [each.of(prefix) for each in fields])
+                widget(visit, spec, prefix, place)
+        reasons(visit, specs, prefix)
 
 
-def box(spec: Field, place: str, hides_label: bool = False) -> None:
-    _widget(spec, place, hides_label)
-    _refusal(spec, [spec])
+def reasons(visit: Visit, specs: Sequence[Field], prefix: str = "") -> None:
+    """Always one element, so that the boxes below keep their places, and what is being typed in them."""
+    owner = visit.plan.owner_of(prefix)
+    refused = [each for spec in specs if (each := visit.unapplied.get((owner, spec.key)))]
+    parts.problem(*(f"{each.name} is not applied. {each.reason}" for each in refused))
 
 
-def _refusal(spec: Field, beside: Sequence[Field]) -> None:
-    if refused := session.notes("refused").get(spec.key):
-        parts.problem(f"Not applied: {in_labels(refused.message, {each.key: each.name for each in beside})}")
+def widget(
+    visit: Visit,
+    spec: Field,
+    prefix: str = "",
+    place: str = "page",
+    meant: Callable[[str], Field] | None = None,
+    **looks: Any,
+) -> None:
+    """`meant` gives the field by the prefix when an entry arrives, for a box whose meaning follows a switch."""
+    plan = visit.plan
+    owner = plan.owner_of(prefix)
+    identity, refused = (place, owner, spec.key), visit.unapplied.get((owner, spec.key))
+    value = plan.value(prefix + spec.key) if spec.shows_default else plan.stated(prefix + spec.key)
+    label = looks.pop("label", None) or spec.label.replace("{currency}", parts.as_unit(plan.scenario.currency))
 
+    def take(entry: Any) -> None:
+        apply(visit, owner, meant(visit.prefix(owner)) if meant else spec, entry)
 
-def _widget(spec: Field, place: str, hides_label: bool = False) -> None:
-    visit, key = session.current(), f"{place} {spec.key}"
-    refused: Refused | None = session.notes("refused").get(spec.key)
-    value = visit.value(spec.key) if spec.shows_default else visit.stated(spec.key)
-    label = spec.label.replace("{currency}", parts.as_unit(visit.scenario.currency))
-    common: dict[str, Any] = {"key": key, "help": spec.help, "on_change": _apply, "args": (spec, key)}
+    def means_it(entry: str) -> bool:
+        with suppress(InputError):
+            return not refused and spec.read(entry, plan) == value
+        return False
+
     if spec.kind == "flag":
-        st.session_state[key] = bool(value)
-        st.checkbox(label, **common)
+        controls.flag(visit, identity, label, refused.entry if refused else bool(value), take, help=spec.help)
     elif spec.kind == "choice":
-        st.session_state[key] = refused.entry if refused else value
-        st.selectbox(label, spec.options, index=None, placeholder=spec.empty, **common)
+        chosen = refused.entry if refused else value
+        controls.choice(visit, identity, label, spec.options, chosen, take, help=spec.help, placeholder=spec.empty)
     else:
-        is_plain = value is None or isinstance(value, int | float)
-        text = shown(value, spec.kind == "percent") if is_plain else value if isinstance(value, str) else ""
-        default = synced(key, refused.entry if refused else text)
-        visibility: Any = "collapsed" if hides_label else "visible"
-        st.text_input(label, default, placeholder=spec.empty, label_visibility=visibility, autocomplete="off", **common)
+        text = refused.entry if refused else spec.shown(value)
+        controls.text(visit, identity, label, text, take, means_it, help=spec.help, placeholder=spec.empty, **looks)
 
 
-def synced(key: str, text: str) -> str:
-    """The box's default. It is written to only when it is out of date: that would wipe what is being typed."""
-    if st.session_state.get(key, text) == text:
-        return text
-    st.session_state[key] = text
-    return ""
-
-
-def _apply(spec: Field, key: str) -> None:
-    visit, refused, entry = session.current(), session.notes("refused"), st.session_state[key]
-    refused.pop(spec.key, None)
-    st.session_state.pop("outcome", None)
+def apply(visit: Visit, owner: int, spec: Field, entry: Any) -> None:
+    plan, prefix = visit.plan, visit.prefix(owner)
+    name = f"{spec.name} of {visit.name(owner)}" if prefix else spec.name
+    visit.unapplied.pop((owner, spec.key), None)
+    typed = {at: each for at, each in visit.unapplied.items() if at[0] == owner and at[1].startswith(spec.table)}
+    beside = {at: each for at, each in typed.items() if each.table == spec.table}
+    waiting = {key: value for each in beside.values() for key, value in each.changes.items()}
     changes: dict[str, Any] = {}
     try:
-        changes = spec.changes(entry)
-        table = spec.key.rpartition(".")[0]
-        waiting = [other for other, each in refused.items() if each.changes and other.startswith(table)]
+        changes = spec.changes(entry, plan)
         try:
-            visit.edit({name: value for other in waiting for name, value in refused[other].changes.items()} | changes)
+            plan.edit(_under(prefix, waiting | changes), name)
         except InputError:
-            if not waiting:
-                raise
-            visit.edit(changes)
+            plan.edit(_under(prefix, changes), name)
         else:
-            for other in waiting:
-                del refused[other]
+            beside = {at: each for at, each in beside.items() if each.changes == {}}
     except Exception as error:
-        message = session.message_of(error)
-        message = in_percent(message) if spec.kind == "percent" else message
-        refused[spec.key] = Refused(entry, changes, message, spec.name)
+        table = plan.stated(prefix + spec.table)
+        visit.unapplied[owner, spec.key] = Unapplied(entry, name, spec.reason(error), changes, spec.table, table)
+    for each in beside.values():
+        each.table_was = plan.stated(prefix + spec.table)
 
 
-def forget(prefix: str) -> None:
-    """Drops the refused entries under a key, when their boxes go away."""
-    refused = session.notes("refused")
-    for key in [key for key in refused if key.startswith(prefix)]:
-        del refused[key]
+def _under(prefix: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+    return {prefix + key: value for key, value in changes.items()}
 
 
-def switch(label: str, prefix: str, modes: Mapping[str, Sequence[str]], now: str | None, help: str) -> str:
-    """A choice between sets of keys. Those of the mode that is left are set aside, and return with it.
+@dataclass(frozen=True)
+class Switch:
+    """A choice between sets of keys. The first mode is the one in which none of the others' keys is stated."""
 
-    `now` is the mode that the scenario is in. With none, it is the one last chosen, which still waits for its values.
-    """
-    visit, key = session.current(), f"switch {label} {prefix}"
-    chosen = session.notes("chosen")
-    mode = now or chosen.get(key, next(iter(modes)))
+    label: str
+    help: str
+    modes: Mapping[str, Sequence[str]]
+    """A mode's first key is the one that shows that the scenario is in it."""
+    needs: Mapping[str, str]
+    """What each further mode waits for, as a sentence."""
 
-    def change() -> None:
-        new = st.session_state[key]
-        keys = [prefix + name for name in modes[mode]]
-        visit.set_aside[f"{key} {mode}"] = {name: visit.stated(name) for name in keys}
-        visit.edit(dict.fromkeys(keys) | visit.set_aside.get(f"{key} {new}", {}))
-        chosen[key] = new
-        forget(prefix)
+    def applied(self, plan: Plan, prefix: str) -> str:
+        first, *others = self.modes
+        return next((mode for mode in others if plan.stated(prefix + self.modes[mode][0]) is not None), first)
 
-    st.session_state[key] = mode
-    st.radio(label, list(modes), key=key, horizontal=True, help=help, on_change=session.action(key, change))
-    session.outcome(key)
-    return str(mode)
+    def chosen(self, visit: Visit, prefix: str) -> str:
+        waiting = visit.unapplied.get((visit.plan.owner_of(prefix), self.label))
+        return str(waiting.entry) if waiting else self.applied(visit.plan, prefix)
+
+    def draw(self, visit: Visit, prefix: str) -> str:
+        owner, mode = visit.plan.owner_of(prefix), self.chosen(visit, prefix)
+
+        def take(new: str) -> None:
+            self._change(visit, owner, new)
+
+        controls.choice(visit, (self.label, owner), self.label, list(self.modes), mode, take, "row", help=self.help)
+        return mode
+
+    def _change(self, visit: Visit, owner: int, new: str) -> None:
+        """The keys of the mode that is left stay in the history, and return from there with it."""
+        plan, prefix = visit.plan, visit.prefix(owner)
+        all_keys = tuple(key for keys in self.modes.values() for key in keys)
+        for at in [at for at in visit.unapplied if at[0] == owner and at[1].startswith((self.label, *all_keys))]:
+            del visit.unapplied[at]
+        if new == self.applied(plan, prefix):
+            return
+        keys, name = self.modes[new], f"{new} for {visit.name(owner)}" if prefix else new
+        before = plan.earlier(lambda scenario: keys and value_at(scenario, prefix + keys[0]) is not None)
+        if before is None and new in self.needs:
+            visit.unapplied[owner, self.label] = Unapplied(new, name, self.needs[new], {}, keys[0], None)
+            return
+        kept = {key: stated(value_at(before, prefix + key)) for key in keys} if before else {}
+        plan.edit(_under(prefix, dict.fromkeys(all_keys) | kept), name)
 
 
-def uploader(label: str, place: str, take: Callable[[list[Upload]], str], help: str, many: bool = False) -> None:
-    """It empties after each upload: the files are then the visit's, and Streamlit need not hold them."""
-    key = f"{place} {st.session_state.get('uploads', 0)}"
+def attachment(visit: Visit, name: str, label: str, help: str) -> Path | None:
+    """An uploaded file that is kept with the plan, but is no part of its scenario."""
+    plan = visit.plan
 
-    def received() -> str | None:
-        files = st.session_state[key]
-        if not files:
-            return None
-        st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
-        return take([Upload(file.name, file.getvalue()) for file in (files if many else [files])])
+    def take(uploads: list[Upload]) -> str:
+        with plan.saved_file(uploads[0]) as path:
+            plan.attach(name, path, f"Uploading {uploads[0].name}")
+        return f"Kept {uploads[0].name} with the plan."
 
-    st.file_uploader(label, key=key, accept_multiple_files=many, help=help, on_change=session.action(place, received))
-    session.outcome(place)
-
-
-def pick(label: str, options: Sequence[str], place: str) -> str:
-    """A choice of what to look at, which is remembered across pages."""
-    picked, key = session.notes("picked"), f"pick {place}"
-    st.session_state[key] = picked[place] if picked.get(place) in options else options[0]
-    return str(st.selectbox(label, options, key=key, on_change=lambda: picked.update({place: st.session_state[key]})))
+    controls.uploader(visit, ("attachment", name), label, take, help)
+    path = plan.attached(name)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if path:
+            parts.say(f"Using {path.name}.")
+            controls.button(visit, "Stop using it", lambda: plan.attach(name, None, "Dropping a file"), about=name)
+    return path

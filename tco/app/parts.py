@@ -7,9 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import streamlit as st
 
+from tco.analyses.answers import YearsPlan
 from tco.comparison.results import Comparison
+from tco.comparison.study import Study
 from tco.finding import Finding
 from tco.report.charts import Chart
+from tco.report.charts.style import GREY, colour
 from tco.report.sentences import sentence
 from tco.report.verdict import qualifier_texts, verdict_text
 from tco.text import printable
@@ -20,7 +23,7 @@ Cell = str | tuple[str, str]
 
 def _text(words: str) -> str:
     visit = st.session_state.get("visit")
-    return html.escape(printable(visit.worded(words) if visit else words))
+    return html.escape(printable(visit.plan.worded(words) if visit else words))
 
 
 def as_label(words: str) -> str:
@@ -50,12 +53,27 @@ def note(words: str) -> None:
     st.html(f'<p class="tco note">{_text(words)}</p>')
 
 
-def problem(words: str) -> None:
-    st.html(f'<div class="tco box problem" role="alert">{_text(words)}</div>')
+def problem(*messages: str) -> None:
+    _boxes("problem", "alert", messages)
 
 
-def done(words: str) -> None:
-    st.html(f'<div class="tco box settled" role="status">{_text(words)}</div>')
+def done(*messages: str) -> None:
+    _boxes("settled", "status", messages)
+
+
+def _boxes(kind: str, role: str, messages: Sequence[str]) -> None:
+    """One element, which is hidden when there is no message."""
+    boxes = "".join(f'<div class="tco box {kind}" role="{role}">{_text(each)}</div>' for each in messages)
+    st.html(boxes or '<span class="tco nothing"></span>')
+
+
+def links(addresses: Iterable[tuple[str, str, str]]) -> None:
+    """Each is an address, its words and their small print. It loads in this tab."""
+    lines = (
+        f'<li><a href="{html.escape(to)}">{_text(words)}</a> <small>{_text(small)}</small></li>'
+        for to, words, small in addresses
+    )
+    st.html(f'<ul class="tco">{"".join(lines)}</ul>')
 
 
 def answer(sentence: str, beside: Iterable[str] = (), is_settled: bool = False) -> None:
@@ -70,8 +88,14 @@ def _block(markup: str) -> None:
     st.markdown(inert, unsafe_allow_html=True)
 
 
-def verdict(comparison: Comparison) -> None:
-    answer(verdict_text(comparison, place="app"), qualifier_texts(comparison, "app"), comparison.is_settled)
+def verdict(comparison: Comparison, years: YearsPlan | None) -> None:
+    answer(verdict_text(comparison, years, "app"), qualifier_texts(comparison, "app"), comparison.is_settled)
+
+
+def shade(study: Study, name: str) -> str:
+    """A candidate's colour in the charts, known before anything is compared."""
+    names = [candidate.name for candidate in study.ranked]
+    return colour(names.index(name)) if name in names else GREY
 
 
 def name(words: str, shade: str, beside: str = "") -> None:
@@ -87,7 +111,7 @@ def bullets(items: Iterable[Cell], under: str = "") -> None:
 
 
 def warnings(notices: Iterable[Finding], under: str = "Warnings") -> None:
-    bullets((f"{sentence(notice)} [{notice.code}]" for notice in notices), under)
+    bullets((f"{sentence(notice, 'app')} [{notice.code}]" for notice in notices), under)
 
 
 def table(

@@ -1,34 +1,46 @@
 """A pinned result, and how the one on screen differs from it."""
 
+import json
+
 import streamlit as st
 
 from tco.analyses.baseline import Baseline, CandidateChange, Figures, changes_since
-from tco.app import parts
+from tco.app import controls, parts
 from tco.app.visit import Visit
 from tco.comparison.results import Comparison
+from tco.files.uploads import Upload
 from tco.report import charts, ranking_table
 from tco.report.document import comparison_document
 from tco.report.terminal_changes import headline, input_change
 from tco.wording import money, percent
 
+_PIN = "pin"
+
 
 def show(visit: Visit, comparison: Comparison) -> None:
-    def pin() -> None:
-        visit.pinned = Baseline.model_validate(comparison_document(comparison))
+    plan = visit.plan
 
+    def pin() -> None:
+        """Of the plan as it is now: an edit may have come with the click."""
+        document = plan.worded(json.dumps(comparison_document(plan.planner.compare(plan.scenario))))
+        with plan.saved_file(Upload("pinned.json", document.encode())) as path:
+            plan.attach(_PIN, path, "Pinning the result")
+
+    pinned = plan.attached(_PIN)
     with st.container(horizontal=True):
-        st.button("Pin this result", on_click=pin, type="secondary" if visit.pinned else "primary")
-        if visit.pinned:
-            st.button("Unpin", on_click=lambda: setattr(visit, "pinned", None))
-    if (pinned := visit.pinned) is None:
+        controls.button(visit, "Pin this result", pin, type="secondary" if pinned else "primary")
+        if pinned:
+            controls.button(visit, "Unpin", lambda: plan.attach(_PIN, None, "Unpinning the result"))
+    if pinned is None:
         parts.note("Pin the result, change any input, and see here what the change did.")
         return
-    changes = changes_since(pinned, comparison)
+    baseline = Baseline.model_validate_json(pinned.read_bytes())
+    changes = changes_since(baseline, comparison)
     if not changes.any_changed:
         parts.note("This is the pinned result. Change any input to see the difference.")
         return
     parts.answer(headline(changes), is_settled=not changes.winner_changed)
-    currencies = (pinned.currency or "", comparison.scenario.currency)
+    currencies = (baseline.currency or "", comparison.scenario.currency)
     parts.table(
         ["Candidate", "Status", "Replicas", "A month", f"Per {comparison.unit}", "Change"],
         (_row(each, *currencies) for each in changes.candidates),

@@ -1,38 +1,67 @@
 """The boxes for what a candidate costs: rented, owned or called as an API."""
 
 from dataclasses import replace
+from statistics import fmean
 
 import streamlit as st
 
-from tco.app import fields, parts, session
-from tco.app.fields import Field
+from tco.app import controls, fields, parts
+from tco.app.fields import Field, Switch
 from tco.app.visit import Visit
+from tco.curves.model import Curve
 from tco.files.uploads import Upload
 from tco.scenario.candidate import Candidate
+from tco.wording import figure
 
-_HOURLY = Field("rent.hourly", "Rent, {currency} an hour", "For one replica.", empty="no price", clears="rent")
+_NEEDS_RENT = "Give the Rent first."
+_HOURLY = Field("rent.hourly", "Rent, {currency} an hour", "For one replica.", empty="no price", clears=["rent"])
 _RENT = (
     _HOURLY,
-    Field("rent.extras_per_month", "Extras, {currency} a month", "Storage and traffic, for one replica."),
-    Field(
-        "rent.reserved_hourly", "Reserved, {currency} an hour", "A committed rate, paid for every hour.", empty="none"
+    *(
+        replace(each, rule=each.rule or _NEEDS_RENT)
+        for each in (
+            Field("rent.extras_per_month", "Extras, {currency} a month", "Storage and traffic, for one replica."),
+            Field(
+                "rent.reserved_hourly",
+                "Reserved, {currency} an hour",
+                "A committed rate, paid for every hour.",
+                empty="none",
+                clears=["rent.reserved_replicas"],
+            ),
+            Field(
+                "rent.reserved_replicas",
+                "Reserved replicas",
+                "The committed base.",
+                empty="cheapest split",
+                rule="Give the Rent and the Reserved rate first.",
+            ),
+            Field("rent.preemptions_per_hour", "Pre-emptions an hour", "Spot capacity: how often a replica is taken."),
+            Field("rent.replacement_s", "Replacement, s", "How long a pre-empted replica takes to come back."),
+        )
     ),
-    Field("rent.reserved_replicas", "Reserved replicas", "The committed base.", empty="the cheapest split"),
-    Field("rent.preemptions_per_hour", "Pre-emptions an hour", "Spot capacity: how often one replica is taken."),
-    Field("rent.replacement_s", "Replacement, s", "How long a pre-empted replica takes to come back."),
 )
-_PRICE = Field("own.price", "Price, {currency} a server", "Servers are bought whole.", empty="no price")
-_OWN = (
-    _PRICE,
-    Field("own.replicas_per_server", "Replicas a server", "8 for a one-GPU replica on an eight-GPU server."),
-    Field("own.life_years", "Life, years", "Over which the price is recovered."),
-    Field("own.residual", "Resale, {currency}", "A server's value at the end of its life."),
-    Field("own.cost_of_capital", "Cost of capital, %", "A year. 0 gives straight-line depreciation.", "percent"),
-    Field("own.support_per_year", "Support, % a year", "As a share of the price.", "percent"),
-    Field("own.rack_per_month", "Rack, {currency} a month", "For one server."),
-    Field("own.network_per_month", "Network, {currency} a month", "For one server."),
-    Field("power.idle_w", "Idle, W a server", "With no request running.", empty="as measured, if it was"),
-    Field("power.loaded_w", "Loaded, W a server", "While serving.", empty="as measured, if it was"),
+_NEEDS_PRICE = "Give the server's Price, or tick Already paid for."
+_RESALE = f"{_NEEDS_PRICE} Resale cannot be above the Price."
+_TO_HAND = f"{_NEEDS_PRICE} Servers to hand counts only those that are already paid for."
+_OWN = tuple(
+    replace(each, displaces=["rent"], rule=each.rule or _NEEDS_PRICE)
+    for each in (
+        Field("own.price", "Price, {currency} a server", "Servers are bought whole.", empty="no price", rule=_RESALE),
+        Field("own.replicas_per_server", "Replicas a server", "8 for a one-GPU replica on an eight-GPU server."),
+        Field("own.life_years", "Life, years", "Over which the price is recovered."),
+        Field("own.residual", "Resale, {currency}", "A server's value at the end of its life.", rule=_RESALE),
+        Field("own.cost_of_capital", "Cost of capital, %", "A year. 0 gives straight-line depreciation.", "percent"),
+        Field("own.support_per_year", "Support, % a year", "As a share of the price.", "percent"),
+        Field("own.rack_per_month", "Rack, {currency} a month", "For one server."),
+        Field("own.network_per_month", "Network, {currency} a month", "For one server."),
+        Field("own.servers_available", "Servers to hand", "Of those already paid for.", empty="enough", rule=_TO_HAND),
+        Field("own.sunk", "Already paid for", "Count only what this traffic adds.", "flag", rule=_TO_HAND),
+    )
+)
+_WATTS = "Idle cannot be above Loaded."
+_POWER = (
+    Field("power.idle_w", "Idle, W a server", "With no request running.", empty="as measured", rule=_WATTS),
+    Field("power.loaded_w", "Loaded, W a server", "While serving.", empty="as measured", rule=_WATTS),
     Field(
         "power.scope",
         "Watts are of the",
@@ -41,17 +70,22 @@ _OWN = (
         options=("wall", "device", "tdp"),
         empty="not stated",
     ),
-    Field("own.servers_available", "Servers to hand", "Of those already paid for.", empty="enough"),
 )
-_SUNK = Field("own.sunk", "Already paid for", "Count only what this traffic adds.", "flag")
+_NEEDS_RATES = "An API needs a price for Input and one for Output. Either may be 0."
 _API = (
-    Field("api.input_per_m", "Input, {currency} a million", "For prompt tokens."),
-    Field("api.output_per_m", "Output, {currency} a million", "For reply tokens."),
+    Field("api.input_per_m", "Input, {currency} a million", "For prompt tokens.", rule=_NEEDS_RATES),
+    Field("api.output_per_m", "Output, {currency} a million", "For reply tokens.", rule=_NEEDS_RATES),
     Field("api.cached_input_per_m", "Cached, {currency} a million", "For cached prompt tokens.", empty="as input"),
     Field("api.attainment", "Meets the SLO, %", "An assumption: an API's latency is not simulated.", "percent"),
 )
 _SOFTWARE = Field("software_per_month", "Software, {currency} a month", "Licences, for one replica.", empty="left out")
 _OPERATIONS = Field("operations_per_month", "Operations, {currency} a month", "Staff, per fleet.", empty="left out")
+_HARDWARE = Switch(
+    "Hardware",
+    "To weigh one against the other, copy the candidate.",
+    {"Rented": ["rent"], "Owned": ["own", "power"]},
+    {"Owned": "It stays rented until it has a server's Price, or is Already paid for."},
+)
 
 
 def prefix_of(candidate: Candidate) -> str:
@@ -59,46 +93,70 @@ def prefix_of(candidate: Candidate) -> str:
 
 
 def headline_prices(visit: Visit, place: str) -> None:
-    """One box for each candidate that has a price of its own."""
-    currency = visit.scenario.currency
-    for candidate in visit.scenario.candidates:
+    """A box for each candidate that has a price of its own, and two for an API."""
+    currency = visit.plan.scenario.currency
+
+    def headline(prefix: str) -> Field:
+        return _OWN[0] if _HARDWARE.chosen(visit, prefix) == "Owned" else _HOURLY
+
+    for candidate in visit.plan.scenario.candidates:
         if candidate.hybrid:
             continue
-        spec, unit = (_PRICE, "a server") if candidate.own else (_HOURLY, "a replica-hour")
+        prefix, shade = prefix_of(candidate), parts.shade(visit.plan.study, candidate.name)
+        label = parts.as_label(candidate.name)
         if candidate.api:
-            spec, unit = _API[1], "a million out"
-        parts.name(candidate.name, visit.shade(candidate.name), f"{currency} {unit}")
-        label = parts.as_label(f"Price of {candidate.name}")
-        fields.box(replace(spec.of(prefix_of(candidate)), label=label), place, hides_label=True)
+            parts.name(candidate.name, shade, f"{currency} a million tokens in, and out")
+            for column, spec in zip(st.columns(2), _API[:2], strict=True):
+                with column:
+                    named = f"{spec.name} price of {label}"
+                    fields.widget(visit, spec, prefix, place, label=named, label_visibility="collapsed")
+            fields.reasons(visit, _API[:2], prefix)
+        else:
+            spec = headline(prefix)
+            parts.name(candidate.name, shade, f"{currency} {'a replica-hour' if spec is _HOURLY else 'a server'}")
+            fields.widget(visit, spec, prefix, place, headline, label=f"Price of {label}", label_visibility="collapsed")
+            fields.reasons(visit, [spec], prefix)
 
 
-def all_prices(candidate: Candidate, place: str) -> None:
+def all_prices(visit: Visit, candidate: Candidate) -> None:
     prefix = prefix_of(candidate)
     if not candidate.measurements:
-        fields.row((*(_API if candidate.api else ()), _OPERATIONS), place, prefix)
-        return
-    now = "Owned" if candidate.own else "Rented" if candidate.rent else None
-    modes = {"Rented": ["rent"], "Owned": ["own", "power"]}
-    mode = fields.switch("Hardware", prefix, modes, now, "To weigh one against the other, copy the candidate.")
-    if mode == "Owned" and candidate.own is None:
-        st.caption("It counts as owned once it has a price, or is already paid for.")
-    running = (_SOFTWARE, _OPERATIONS)
-    boxes = (*_OWN, *running, _SUNK) if mode == "Owned" else (*_RENT, *running)
-    fields.row(boxes, place, prefix)
-    if mode == "Owned":
-        _power_log(candidate)
+        fields.row(visit, (*(_API if candidate.api else ()), _OPERATIONS), prefix, 3)
+    elif _HARDWARE.draw(visit, prefix) == "Owned":
+        fields.row(visit, (*_OWN, _SOFTWARE, _OPERATIONS, *_POWER), prefix, 3)
+        _power_log(visit, candidate)
+    else:
+        fields.row(visit, (*_RENT, _SOFTWARE, _OPERATIONS), prefix, 3)
 
 
-def _power_log(candidate: Candidate) -> None:
-    visit, key = session.current(), f"{prefix_of(candidate)}power.file"
+def _power_log(visit: Visit, candidate: Candidate) -> None:
+    plan = visit.plan
+    owner = plan.owner_of(prefix_of(candidate))
 
     def take(uploads: list[Upload]) -> str:
-        with visit.saved_file(uploads[0]) as path:
-            visit.edit({key: path})
-        return f"Watts that are not typed above are now read from {uploads[0].name}."
+        with plan.saved_file(uploads[0]) as path:
+            plan.edit({f"{visit.prefix(owner)}power.file": path}, f"Uploading {path.name}")
+        return f"Read from {path.name}: {_watts(plan.study.curve_of.get(visit.name(owner)))} Typed watts go first."
 
+    def stop() -> None:
+        plan.edit({f"{visit.prefix(owner)}power.file": None}, "Dropping the power log")
+
+    about = "Of nvidia-smi or a meter, during the runs."
+    controls.uploader(visit, ("power", owner), "Or take the watts from a power log", take, about)
+    watts = _watts(plan.study.curve_of.get(candidate.name))
     if candidate.power and candidate.power.file:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            parts.say(f"Its power log is {candidate.power.file.name}.")
-            st.button("Stop using the log", on_click=session.action("power", lambda: visit.edit({key: None})))
-    fields.uploader("Or take the watts from a power log", "power", take, "Of nvidia-smi or a meter, during the runs.")
+        parts.say(f"Read from {candidate.power.file.name}: {watts}")
+        controls.button(visit, "Stop using the log", stop, about=owner)
+    else:
+        parts.note(f"In the measurements: {watts}")
+
+
+def _watts(curve: Curve | None) -> str:
+    points = [point for point in curve.points if point.power_w] if curve else []
+    if not (curve and points):
+        return "no watts."
+    watts = [point.power_w or 0.0 for point in points]
+    low, high = figure(min(watts)), figure(max(watts))
+    loaded = f"{high} W" if low == high else f"{low} to {high} W, {figure(fmean(watts))} W on average,"
+    idle = "no idle watts" if curve.idle_w is None else f"{figure(curve.idle_w)} W idle"
+    return f"{loaded} under load and {idle}, for one replica ({points[0].power_scope or 'scope not stated'})."

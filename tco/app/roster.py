@@ -1,160 +1,228 @@
 """The boxes that name, score and run one candidate, and those that add or remove one."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from tco.app import fields, parts, session
-from tco.app.fields import Field
+from tco.app import controls, fields, parts
+from tco.app.fields import Field, Switch
+from tco.app.plan import Plan
 from tco.app.prices import prefix_of
 from tco.app.typed import number_from
 from tco.app.visit import Visit
+from tco.curves.quality import scores_in
+from tco.curves.readers.source import Source
 from tco.errors import InputError
 from tco.files.uploads import Upload
-from tco.scenario.candidate import Candidate
+from tco.scenario.candidate import Candidate, ScoreFile
+from tco.scenario.changes import stated, with_changes
+from tco.scenario.model import Scenario
 from tco.scenario.roster import renamed, with_candidates, without
-from tco.wording import counted
+from tco.wording import counted, listed
 
-_PLACE = "candidate"
+PICKED = "candidate"
 _FEW = 3
 """Candidates that are quickly removed one by one. One file of llama.cpp's can hold dozens."""
-_SCORE = Field("quality", "Quality score", "On your task, in the gate's scale. Set the gate in the sidebar.")
+_SCORE = Field("quality", "Quality score", "On your task, in the gate's scale. Set the gate in the sidebar.", "score")
 _MODEL = Field("model", "Model", "Different models are ranked together only under a quality gate.", "text")
-_HARDWARE = Field("hardware", "Hardware", "What it ran on, such as L40S.", "text")
 _ABOUT = (
+    Field("hardware", "Hardware", "What it ran on, such as L40S.", "text"),
     Field("devices", "Devices a replica", "How many the measured server used."),
     Field("precision", "Precision", "Such as bf16 or fp8.", "text"),
     Field("max_batch", "Largest batch", "The server's limit on running requests."),
+    Field("token_budget", "Token budget, tokens", "The most that one step takes: vLLM's max_num_batched_tokens."),
     Field("kv_cache_tokens", "KV cache, tokens", "As the server reports it at start-up."),
 )
-_FIXED = (Field("fleet.replicas", "Replicas", "Those that serve. Spares are extra.", empty="give a number"),)
-_SCALED = (
-    Field("fleet.autoscale.max", "Most replicas", "The ceiling.", empty="give a number", clears="fleet.autoscale"),
-    Field("fleet.autoscale.min", "Fewest replicas", "0 scales to nothing."),
-    Field("fleet.autoscale.cold_start_s", "Cold start, s", "From asking for a replica until it serves."),
-    Field("fleet.autoscale.target_in_flight", "Target in flight", "For each replica.", empty="cheapest that passes"),
+_FIXED = (
+    Field(
+        "fleet.replicas",
+        "Replicas",
+        "Those that serve. Spares are extra.",
+        empty="give a number",
+        displaces=["fleet.autoscale"],
+    ),
+)
+_CEILING = "Give Most replicas. Replicas at the start must lie between Fewest replicas and Most replicas."
+_SCALED = tuple(
+    replace(each, displaces=["fleet.replicas"], rule=_CEILING)
+    for each in (
+        Field("fleet.autoscale.max", "Most replicas", "The ceiling.", empty="give one", clears=["fleet.autoscale"]),
+        Field("fleet.autoscale.min", "Fewest replicas", "0 scales to nothing."),
+        Field("fleet.autoscale.initial", "Replicas at the start", "Of the period.", empty="what its load needs"),
+        Field("fleet.autoscale.cold_start_s", "Cold start, s", "From asking for a replica until it serves."),
+        Field("fleet.autoscale.target_in_flight", "Target in flight", "For each replica.", empty="the cheapest"),
+        Field("fleet.autoscale.scale_down_delay_s", "Scale-down delay, s", "How long the load must stay low."),
+    )
 )
 _FLEET = (
     Field("fleet.spare", "Spares", "Beyond those needed. On owned hardware a spare is a whole server."),
-    Field(
-        "fleet.max_in_flight", "Most in flight", "Queued and running on a replica; more are rejected.", empty="no cap"
-    ),
+    Field("fleet.max_in_flight", "Most in flight", "Queued and running on a replica, at most.", empty="no cap"),
     Field("max_context", "Longest request, tokens", "Prompt and reply; longer ones are rejected.", empty="no limit"),
-    Field("fleet.failures.mtbf_hours", "Fails every, h", "For one server.", empty="never", clears="fleet.failures"),
-    Field("fleet.failures.repair_hours", "Repair, h", "Until a failed server is back.", clears="fleet.failures"),
+    *(
+        replace(each, clears=["fleet.failures"], rule="Fails every and Repair go together: give both.")
+        for each in (
+            Field("fleet.failures.mtbf_hours", "Fails every, h", "For one server.", empty="never"),
+            Field("fleet.failures.repair_hours", "Repair, h", "Until a failed server is back."),
+        )
+    ),
 )
 _SPLIT = Field("hybrid.split_input_tokens", "Split at, prompt tokens", "Longer prompts go to the second pool.")
+_POLICY = Switch(
+    "Replicas",
+    "tco finds the fewest that meet the SLO.",
+    {"Sized by tco": [], "Fixed": ["fleet.replicas"], "Autoscaled": ["fleet.autoscale"]},
+    {"Fixed": "It waits for a number of Replicas.", "Autoscaled": "It waits for Most replicas."},
+)
 
 
-def identity(visit: Visit, name: str) -> None:
-    candidate = visit.study.scenario.named(name)
-    prefix, curve, score = prefix_of(candidate), visit.study.curve_of.get(name), visit.study.score_of.get(name)
+def identity(visit: Visit, candidate: Candidate) -> None:
+    plan, prefix = visit.plan, prefix_of(candidate)
+    curve, score = plan.study.curve_of.get(candidate.name), plan.study.score_of.get(candidate.name)
+    owner = plan.owner_of(prefix)
 
     def as_measured(spec: Field) -> Field:
         known = (score and score.value) if spec is _SCORE else getattr(curve, spec.key, None)
-        return replace(spec, empty="not stated" if known is None else f"{known} (as read)")
+        return replace(spec, empty="not stated" if known is None else f"{spec.shown(known)} (as read)")
 
-    def rename() -> None:
-        new = st.session_state["rename"].strip()
-        visit.keep_curve(candidate.name)
-        visit.accept(renamed(visit.scenario, candidate.name, new))
-        session.notes("picked")[_PLACE] = new
-        fields.forget(prefix)
+    def rename(text: str) -> None:
+        old, new = visit.name(owner), text.strip()
+        if not new or (new != old and new in plan.names):
+            raise InputError(f"{old} keeps its name: a candidate needs one that no other has.")
+        plan.rename(renamed(_with_curve_named(plan, old), old, new), visit.prefix(owner), f"candidate.{new}.")
+        if visit.picked.get(PICKED) == old:
+            visit.picked[PICKED] = new
 
-    def scored(uploads: list[Upload]) -> str:
-        with visit.saved_file(uploads[0]) as path:
-            visit.edit({f"{prefix}quality": {"file": path}})
-        return f"The score is now read from {uploads[0].name}."
-
-    first, *others = st.columns(4)
+    first, *others = st.columns(3)
     with first:
-        name, change = fields.synced("rename", candidate.name), session.action("rename", rename)
-        st.text_input("Name", name, key="rename", help="As the reports show it.", on_change=change, autocomplete="off")
-    session.outcome("rename")
+        controls.text(visit, ("name", owner), "Name", candidate.name, rename, help="As the reports show it.")
     if candidate.hybrid:
         return
-    for column, spec in zip(others, (_SCORE, _MODEL, *[_HARDWARE] * bool(curve)), strict=False):
+    for column, spec in zip(others, (_SCORE, _MODEL), strict=True):
         with column:
-            fields.box(as_measured(spec).of(prefix), _PLACE)
-    if curve:
-        fields.row([as_measured(spec) for spec in _ABOUT], _PLACE, prefix)
-    fields.uploader("Or take the score from a file", "score", scored, "From lm-evaluation-harness or MLPerf.")
+            fields.widget(visit, as_measured(spec), prefix)
+    fields.reasons(visit, (_SCORE, _MODEL), prefix)
+    fields.row(visit, [as_measured(spec) for spec in _ABOUT if curve], prefix, 3)
+    _score_file(visit, candidate)
 
 
-def fleet(candidate: Candidate) -> None:
+def _with_curve_named(plan: Plan, name: str) -> Scenario:
+    """Before a candidate takes another name: its name may be what picks its curve among several."""
+    candidate = plan.scenario.named(name)
+    curves = (
+        plan.planner.sources.curves(candidate.measurements, candidate.columns).curves if candidate.measurements else ()
+    )
+    is_picked_by_name = candidate.curve is None and len(curves) > 1 and name in [curve.name for curve in curves]
+    return with_changes(plan.scenario, {f"candidate.{name}.curve": name}) if is_picked_by_name else plan.scenario
+
+
+def _score_file(visit: Visit, candidate: Candidate) -> None:
+    """A file with several scores waits, as an attachment, until one of them is picked."""
+    plan = visit.plan
+    owner, waiting = plan.owner_of(prefix_of(candidate)), f"scores of {candidate.name}"
+
+    def use(table: dict[str, Any]) -> str:
+        scenario = with_changes(plan.scenario, {f"{visit.prefix(owner)}quality": table})
+        attached = {name: path for name, path in plan.revision.attached.items() if name != waiting}
+        plan.accept(scenario, f"Score of {visit.name(owner)}", attached=attached)
+        return f"The score is now read from {table['file'].name}."
+
+    def take(uploads: list[Upload]) -> str:
+        with plan.saved_file(uploads[0]) as path:
+            choices = _scores(path)
+            try:
+                return use({"file": path})
+            except InputError:
+                plan.attach(waiting, path, f"Uploading {path.name}")
+        return f"{path.name} holds {len(choices)} scores, and none is used yet. Pick one under Name and score."
+
+    about = "From lm-evaluation-harness or MLPerf."
+    controls.uploader(visit, ("score", owner), "Or take the score from a file", take, about)
+    spec = candidate.quality if isinstance(candidate.quality, ScoreFile) else None
+    if path := plan.attached(waiting) or (spec and spec.file):
+        choices = _scores(path)
+        now = next((label for label, table in choices.items() if spec and stated(table) == stated(spec)), None)
+        parts.note(f"{path.name} holds {counted(len(choices), 'score')}.")
+        controls.choice(visit, (owner, path), "Score to use", list(choices), now, lambda new: use(choices[new]))
+
+
+def _scores(path: Path) -> dict[str, dict[str, Any]]:
+    """The `quality` table that picks each."""
+    tables = {}
+    for found in scores_in(Source(path)):
+        keys = {"task": found.task, "metric": found.score.metric, "filter": found.filter}
+        tables[f"{', '.join(filter(None, keys.values()))}: {found.score.value:.4g}"] = {"file": path, **keys}
+    return tables
+
+
+def fleet(visit: Visit, candidate: Candidate) -> None:
     prefix = prefix_of(candidate)
     if hybrid := candidate.hybrid:
         parts.say("It runs {} beside {}, each under its own fleet policy.".format(*hybrid.pools))
-        fields.row([_SPLIT] if hybrid.split_input_tokens else [], _PLACE, prefix)
+        fields.row(visit, [_SPLIT] if hybrid.split_input_tokens else [], prefix, 3)
     elif candidate.api:
         parts.say("A hosted API has no fleet.")
     else:
-        now = "Fixed" if candidate.fleet.replicas else "Autoscaled" if candidate.fleet.autoscale else None
-        modes = {"Sized by tco": [], "Fixed": ["fleet.replicas"], "Autoscaled": ["fleet.autoscale"]}
-        mode = fields.switch("Replicas", prefix, modes, now, "tco finds the fewest that meet the SLO.")
-        if now is None and modes[mode]:
-            st.caption("It is sized by tco until the first box has a number.")
-        fields.row((*{"Fixed": _FIXED, "Autoscaled": _SCALED}.get(mode, ()), *_FLEET), _PLACE, prefix)
+        mode = _POLICY.draw(visit, prefix)
+        fields.row(visit, (*{"Fixed": _FIXED, "Autoscaled": _SCALED}.get(mode, ()), *_FLEET), prefix, 3)
 
 
-def buttons(visit: Visit, name: str) -> None:
-    def add(table: Callable[[], Candidate | dict[str, Any]]) -> Callable[[], None]:
-        def added() -> str:
-            visit.accept(with_candidates(visit.scenario, [table()]))
-            session.notes("picked")[_PLACE] = new = visit.scenario.candidates[-1].name
-            return f"Added {new}."
+def buttons(visit: Visit, candidate: Candidate) -> None:
+    plan, picked = visit.plan, visit.picked
+    owner = plan.owner_of(prefix_of(candidate))
 
-        return session.action("roster", added)
+    def add(table: Candidate | dict[str, Any], scenario: Scenario) -> str:
+        plan.accept(with_candidates(scenario, [table]), "Adding a candidate")
+        picked[PICKED] = plan.scenario.candidates[-1].name
+        return f"Added {picked[PICKED]}."
 
-    def copy() -> Candidate:
-        visit.keep_curve(name)
-        return visit.scenario.named(name)
+    def copy() -> str:
+        scenario = _with_curve_named(plan, visit.name(owner))
+        return add(scenario.named(visit.name(owner)), scenario)
 
-    def remove() -> str:
-        visit.accept(without(visit.scenario, name))
-        fields.forget(f"candidate.{name}.")
-        return f"Removed {name}."
+    def remove(names: list[str]) -> str:
+        hybrids_first = sorted(names, key=lambda name: not plan.scenario.named(name).hybrid)
+        plan.accept(reduce(without, hybrids_first, plan.scenario), f"Removing {listed(names)}")
+        return f"Removed {listed(names) or 'nothing'}."
 
     def keep_only() -> str:
-        if not (kept := st.session_state["kept"]):
+        if not picked["kept"]:
             raise InputError("Choose at least one candidate to keep.")
-        gone = [each for each in visit.scenario.candidates if each.name not in kept]
-        hybrids_first = [each.name for each in sorted(gone, key=lambda each: not each.hybrid)]
-        visit.accept(reduce(without, hybrids_first, visit.scenario))
-        for each in hybrids_first:
-            fields.forget(f"candidate.{each}.")
-        return f"Removed {counted(len(gone), 'candidate')}."
+        return remove([name for name in plan.names if name not in picked["kept"]])
 
-    st.button("Copy", on_click=add(copy), help="To try the same measurements at another price or fleet policy.")
-    st.button("Remove", on_click=session.action("roster", remove))
-    if len(visit.scenario.candidates) > _FEW:
-        with st.popover("Keep only"), st.form("keep", border=False):
-            st.multiselect("Candidates to keep", [each.name for each in visit.scenario.candidates], key="kept")
-            st.form_submit_button("Drop the others", on_click=session.action("roster", keep_only))
-    with st.popover("Add an API"), st.form("api", border=False):
-        st.text_input("API's name", "hosted-api", key="api name")
-        st.text_input("Price of a million input tokens", key="api input_per_m")
-        st.text_input("Price of a million output tokens", key="api output_per_m")
-        st.form_submit_button("Add the API", on_click=add(_api))
-    names = [each.name for each in visit.scenario.candidates if not each.hybrid]
-    with st.popover("Add a hybrid", disabled=len(names) < 2), st.form("hybrid", border=False):
-        st.selectbox("First pool", names, key="hybrid first")
-        st.selectbox("Second pool", names, index=min(1, len(names) - 1), key="hybrid second")
-        st.text_input("Send it prompts longer than, tokens", key="hybrid split", placeholder="only the overflow")
-        st.form_submit_button("Add the hybrid", on_click=add(_hybrid))
+    about = "To try the same measurements at another price or fleet policy."
+    controls.button(visit, "Copy", copy, about=owner, help=about)
+    controls.button(visit, "Remove", lambda: remove([visit.name(owner)]), about=owner)
+    with st.popover("Add an API"):
+        controls.entry(visit, "api name", "API's name", "hosted-api")
+        controls.entry(visit, "api input_per_m", "Price of a million input tokens")
+        controls.entry(visit, "api output_per_m", "Price of a million output tokens")
+        controls.button(visit, "Add the API", lambda: add(_api(visit), plan.scenario))
+    names = [each.name for each in plan.scenario.candidates if not each.hybrid]
+    with st.popover("Add a hybrid", disabled=len(names) < 2):
+        controls.pick(visit, "hybrid first", "First pool", names)
+        controls.pick(visit, "hybrid second", "Second pool", names, default=min(1, len(names) - 1))
+        controls.entry(visit, "hybrid split", "Send it prompts longer than, tokens", placeholder="only the overflow")
+        controls.button(visit, "Add the hybrid", lambda: add(_hybrid(visit), plan.scenario))
+    if len(plan.scenario.candidates) > _FEW:
+        with st.popover("Keep only"):
+            controls.several(visit, "kept", "Candidates to keep", plan.names)
+            controls.button(visit, "Drop the others", keep_only)
 
 
-def _api() -> dict[str, Any]:
-    rates = {key: number_from(st.session_state[f"api {key}"]) for key in ("input_per_m", "output_per_m")}
-    return {"name": st.session_state["api name"].strip(), "api": rates}
+def _api(visit: Visit) -> dict[str, Any]:
+    name = visit.picked["api name"].strip()
+    rates = {key: number_from(visit.picked[f"api {key}"]) for key in ("input_per_m", "output_per_m")}
+    if not name or None in rates.values():
+        raise InputError("An API needs a name and both prices.")
+    return {"name": name, "api": rates}
 
 
-def _hybrid() -> dict[str, Any]:
-    first, second = st.session_state["hybrid first"], st.session_state["hybrid second"]
+def _hybrid(visit: Visit) -> dict[str, Any]:
+    first, second = visit.picked["hybrid first"], visit.picked["hybrid second"]
     pools = {"primary": first, "overflow": second}
-    if (split := number_from(st.session_state["hybrid split"])) is not None:
+    if (split := number_from(visit.picked["hybrid split"])) is not None:
         pools = {"short": first, "long": second, "split_input_tokens": split}
     return {"name": f"{first}+{second}", "hybrid": pools}

@@ -1,171 +1,146 @@
-"""One visitor's scenario, files and results. Nothing here is shared with another visitor, or knows of Streamlit.
+"""One browser tab on a plan: what its widgets hold, and what the user has done to them since the last run.
 
-The planner reads only the visitor's own temporary folder, so even the files that the app opens on are copied there.
+With every click the browser sends all its widgets' values, old ones too, and Streamlit may stop a run at any point.
+So no callback edits the plan, and no widget is ever written to. Each run begins by applying the values that differ
+from those last seen, then the clicks. A widget that no longer shows the plan's value is replaced by a new one.
 """
 
-import os
-import re
-import shutil
-import tempfile
-import weakref
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import logging
+import secrets
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
 from itertools import count
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
-from tco.analyses.baseline import Baseline
-from tco.cache import Cache
-from tco.comparison.bundle import copied
-from tco.comparison.planner import Planner
-from tco.comparison.results import Comparison
-from tco.comparison.sources import scenario_file
-from tco.comparison.study import Study, naming, resolve
-from tco.comparison.uploads import measurements_in, scenario_in
+from tco.app.plan import History, Plan
 from tco.errors import InputError
-from tco.files.uploads import MAX_KEPT_BYTES, Upload, save_uploads
-from tco.report.charts.style import GREY, colour
-from tco.scenario.changes import stated, value_at, with_changes
-from tco.scenario.model import Scenario
-from tco.scenario.roster import with_candidates
-from tco.scenario.toml_file import parse_toml, scenario_from_dict, scenario_to_toml
 
-Answer = TypeVar("Answer")
-_NAMELESS = "files"
-"""No curve is named after a folder that is called as the confining one is."""
-_ORIGIN = "the changed scenario: "
-_KEPT_FROM_AN_EXAMPLE = ("traffic", "slo", "site", "client", "finance", "currency")
+_LISTENS_FOR_RUNS = 20
+"""A widget that is no longer drawn may still be on a slow screen, and be typed in."""
+
+
+@dataclass(eq=False)
+class Control:
+    key: str
+    """Streamlit's. It is never used for another widget."""
+    first: Any
+    seen: Any
+    take: Callable[[Any], str | None]
+    """Applies a new value, or a click, and may say what it did."""
+    drawn_in: int
+    is_button: bool = False
+    works_once: bool = False
+    is_spent: bool = False
+
+
+@dataclass
+class Unapplied:
+    """An entry that was refused, or that waits for another. It lasts as long as the table that it was typed into."""
+
+    entry: Any
+    name: str
+    reason: str
+    changes: dict[str, Any]
+    table: str
+    table_was: Any
+
+
+class Outcome(NamedTuple):
+    message: str
+    is_problem: bool = False
 
 
 class Visit:
-    def __init__(self, paths: Sequence[Path], is_example: bool = False) -> None:
-        home = Path(tempfile.mkdtemp(prefix="tco-")).resolve()
-        weakref.finalize(self, shutil.rmtree, home, ignore_errors=True)
-        self.folder = home / _NAMELESS
-        self.planner = Planner(confine_to=self.folder)
-        self.pinned: Baseline | None = None
-        self.last_good: Comparison | None = None
-        self.openings = 0
-        self._numbers = count(1)
-        self._room_bytes = MAX_KEPT_BYTES
-        self._answers: Cache[Any] = Cache(16)
-        self.open(paths, is_example)
+    def __init__(self, plan: Plan, browser: str) -> None:
+        self.plan, self.browser = plan, browser
+        self.page = ""
+        self.next_page: str | None = None
+        self.outcomes: list[Outcome] = []
+        self.unapplied: dict[tuple[int, str], Unapplied] = {}
+        """By owner and key."""
+        self.picked: dict[Hashable, Any] = {}
+        """What the tab looks at, and what its forms hold. None of it bears on a result."""
+        self.downloads: dict[str, tuple[History, str] | None] = {}
+        """Those asked for. Once one is made: the state of the plan, and the key under which the browser saves it."""
+        self.shown = plan.history
+        self.touched: list[Control] = []
+        """In the order in which the browser reported them."""
+        self._controls: dict[Hashable, Control] = {}
+        self._listening: list[Control] = []
+        self._keys = (f"{tab}-{number}" for tab in [secrets.token_hex(3)] for number in count())
+        self._run = self._last_whole_run = 0
 
-    def open(self, paths: Sequence[Path], is_example: bool = False) -> None:
-        """Only for paths that the server's owner chose."""
-        trusted = Planner()
-        with naming(scenario_file(paths)):
-            folder = self.folder / str(next(self._numbers))
-            self._start(copied(trusted.scenario_for(paths), trusted.sources, folder, self.planner.sources))
-        self.is_example = is_example
+    def new_key(self) -> str:
+        return next(self._keys)
 
-    def _start(self, scenario: Scenario) -> None:
-        self.accept(scenario)
-        self.is_example = False
-        self.openings += 1
-        self.edited: set[str] = set()
-        self.set_aside: dict[str, Any] = {}
+    def control(
+        self,
+        identity: Hashable,
+        value: Any,
+        take: Callable[[Any], str | None],
+        shows_it: Callable[[Control], bool] | None = None,
+    ) -> Control:
+        """The one on screen while it shows `value`, or what `shows_it` takes for the same. Otherwise a new one."""
+        control = self._controls.get(identity)
+        if (
+            control is None
+            or control.is_spent
+            or control.drawn_in < self._last_whole_run
+            or not (shows_it(control) if shows_it else control.seen == value)
+        ):
+            control = self._controls[identity] = Control(self.new_key(), value, value, take, self._run)
+            self._listening.append(control)
+        control.take, control.drawn_in = take, self._run
+        return control
 
-    @property
-    def scenario(self) -> Scenario:
-        return self.study.stated
+    def receive(self, values: Mapping[str, Any]) -> None:
+        """`values` holds what the browser last sent, by key."""
+        touched, self.touched = self.touched, []
+        self._run += 1
+        self._listening = [each for each in self._listening if each.drawn_in > self._last_whole_run - _LISTENS_FOR_RUNS]
+        boxes = [each for each in dict.fromkeys((*touched, *self._listening)) if not each.is_button]
+        edited = [each for each in boxes if values.get(each.key, each.seen) != each.seen]
+        events = [each for each in (*edited, *(each for each in touched if each.is_button)) if not each.is_spent]
+        if events:
+            self.outcomes = []
+        for control in events:
+            self._drop_outlived()
+            if not control.is_spent:
+                control.is_spent = control.works_once
+                control.seen = None if control.is_button else values[control.key]
+                self._apply(control)
+        self._drop_outlived()
 
-    def accept(self, scenario: Scenario) -> None:
-        """One that is refused leaves the present one as it is."""
-        self.study: Study = resolve(scenario, self.planner.sources)
+    def finish_run(self) -> None:
+        self._last_whole_run = self._run
+        self._controls = {identity: each for identity, each in self._controls.items() if each.drawn_in == self._run}
 
-    def value(self, key: str) -> Any:
-        """What the result rests on: the stated value, or else the default or the measurements'."""
-        return value_at(self.study.scenario, key)
-
-    def stated(self, key: str) -> Any:
-        return stated(value_at(self.scenario, key))
-
-    def shade(self, name: str) -> str:
-        """A candidate's colour in the charts, known before anything is compared."""
-        names = [candidate.name for candidate in self.study.ranked]
-        return colour(names.index(name)) if name in names else GREY
-
-    def keep_curve(self, name: str) -> None:
-        """Before a candidate takes another name: its name may be what picks its curve among several."""
-        candidate = self.scenario.named(name)
-        curves = self.planner.sources.curves(candidate.measurements).curves if candidate.measurements else ()
-        if candidate.curve is None and len(curves) > 1 and name in [curve.name for curve in curves]:
-            self.edit({f"candidate.{name}.curve": name})
-
-    def edit(self, changes: Mapping[str, Any]) -> None:
-        """By dotted key; None removes. A table that came from the measurements is stated before it is changed."""
-        table_keys = {key.rpartition(".")[0] for key in changes if re.search(r"\.(rent|\w+_tokens)\.\w+$", key)}
-        filled = {key: self.value(key) for key in table_keys if self.stated(key) is None}
-        self.accept(with_changes(self.scenario, {**filled, **changes}))
-        self.edited |= set(changes)
-
-    def compare(self) -> Comparison:
-        scenario, last = self.scenario, self.last_good
-        if last is not None and last.stated is scenario:
-            return last
-        comparison = self.planner.compare(scenario)
-        if scenario is self.scenario:  # A run that a newer edit has overtaken must not have the last word.
-            self.last_good = comparison
-        return comparison
-
-    def answer(self, comparison: Comparison, question: Hashable, compute: Callable[[], Answer]) -> Answer:
-        """Worked out once for each comparison."""
-        known: Answer = self._answers.recall((comparison, question), compute)
-        return known
-
-    def upload(self, uploads: Sequence[Upload]) -> list[str]:
-        """A scenario replaces this one; measurements replace an example's or join the user's. Gives their names."""
-        with self.saved(uploads) as folder:
-            if scenario := scenario_in(folder, self.planner.sources):
-                self._start(scenario)
-                return [candidate.name for candidate in scenario.candidates]
-            scenario = measurements_in(folder, self.planner.sources)
-            if self.is_example:
-                own_edits = self._own_edits()
-                self._start(with_changes(scenario, own_edits))
-                self.edited = set(own_edits)
-            else:
-                self.accept(with_candidates(self.scenario, scenario.candidates))
-            return [candidate.name for candidate in self.scenario.candidates[-len(scenario.candidates) :]]
-
-    def _own_edits(self) -> dict[str, Any]:
-        """An example's assumptions are not the user's, but what the user has typed over them is."""
-        parts = [key.split(".") for key in self.edited if key.startswith(_KEPT_FROM_AN_EXAMPLE)]
-        keys = {".".join(each[:2] if each[0] in ("traffic", "site") else each[:1]) for each in parts}
-        return {key: self.stated(key) for key in sorted(keys)}
-
-    @contextmanager
-    def saved(self, uploads: Sequence[Upload]) -> Iterator[Path]:
-        """A new folder that holds them. It is removed again if what it was for fails."""
-        folder = self.folder / str(next(self._numbers)) / _NAMELESS
+    def _apply(self, control: Control) -> None:
         try:
-            used_bytes = save_uploads(uploads, folder, self._room_bytes)
-            yield folder
-        except Exception:
-            shutil.rmtree(folder.parent, ignore_errors=True)
-            raise
-        self._room_bytes -= used_bytes
+            if said := control.take(control.seen):
+                self.outcomes.append(Outcome(said))
+        except Exception as error:
+            self.outcomes.append(Outcome(message_of(error), is_problem=True))
 
-    @contextmanager
-    def saved_file(self, upload: Upload) -> Iterator[Path]:
-        with self.saved([upload]) as folder:
-            files = [path for path in folder.rglob("[!.]*") if path.is_file()]
-            if len(files) != 1:
-                raise InputError(f"{upload.name}: holds {len(files)} files. Upload the one that is meant.")
-            yield files[0]
+    def _drop_outlived(self) -> None:
+        for (owner, key), each in list(self.unapplied.items()):
+            prefix = self.plan.prefix_of(owner)
+            if prefix is None or self.plan.stated(prefix + each.table) != each.table_was:
+                del self.unapplied[owner, key]
 
-    @property
-    def toml(self) -> str:
-        return scenario_to_toml(self.scenario, self.folder)
+    def prefix(self, owner: int) -> str:
+        """Where an owner's keys are now, which may not be where they were when its widget was drawn."""
+        if (prefix := self.plan.prefix_of(owner)) is None:
+            raise InputError("That was not applied: what it was for is no longer in the plan.")
+        return prefix
 
-    def accept_toml(self, text: str) -> None:
-        self.accept(scenario_from_dict(parse_toml(text, "The scenario"), origin="The scenario", folder=self.folder))
-        self.is_example = False
+    def name(self, owner: int) -> str:
+        """Of a candidate or a workload."""
+        return self.prefix(owner).partition(".")[2].removesuffix(".")
 
-    def worded(self, message: object) -> str:
-        """With each file called as its owner knows it, and not by its place on the server."""
-        slash = r"(?:\\{1,2}|/)"
-        home = slash.join(map(re.escape, str(self.folder).split(os.sep)))  # noqa: PTH206
-        ours = rf"{home}(?:{slash}(?:\d+|{_NAMELESS})(?![\w.-]))*({slash})?"
-        return re.sub(ours, lambda found: "" if found[1] else "the upload", str(message)).replace(_ORIGIN, "")
+
+def message_of(error: BaseException) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    logging.getLogger("tco").error("The app failed.", exc_info=error)
+    return "tco could not work this out, which is a fault of its own. The details are in the server's terminal."

@@ -3,9 +3,17 @@ import json
 import pytest
 import tomli_w
 
-from tco.app.opening import VARIABLE
+from tco.app.opening import SETTINGS_VARIABLE, VARIABLE
 from tests.app.driver import App
 from tests.comparison.made_up import candidate, scenario_keys, write_tables
+
+
+@pytest.fixture(autouse=True)
+def data_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("TCO_DATA_DIR", str(tmp_path / "data"))
+    monkeypatch.setenv(SETTINGS_VARIABLE, "[]")
+    monkeypatch.setenv(VARIABLE, "[]")
+    return tmp_path / "data"
 
 
 @pytest.fixture

@@ -4,18 +4,29 @@ import html
 import io
 import json
 import re
+import tempfile
 import zipfile
+from unittest import mock
 
+import streamlit as st
 from streamlit.testing.v1 import AppTest
+from streamlit.util import calc_hash
+from typer.testing import CliRunner
 
-from tco.app.shell import page_file
+from tco.app.visit import Visit
+from tco.cli import app as cli
 from tests.conftest import ROOT
 from tests.curves.readers.samples import vllm
 
 
 class App:
-    def __init__(self):
+    class Disabled(Exception):
+        pass
+
+    def __init__(self, plan_id=None):
         self.test = AppTest.from_file(ROOT / "app.py", default_timeout=600)
+        if plan_id:
+            self.test.query_params["plan"] = plan_id
         self._tabs = {}
         self.run()
 
@@ -28,8 +39,16 @@ class App:
         return self
 
     @property
-    def visit(self):
+    def visit(self) -> Visit:
         return self.test.session_state["visit"]
+
+    @property
+    def plan(self):
+        return self.visit.plan
+
+    @property
+    def names(self):
+        return self.plan.names
 
     @property
     def markup(self):
@@ -55,11 +74,12 @@ class App:
 
     def go(self, page, tab=None):
         self._tabs = {f"{page.replace('_', ' ')} tab": tab} if tab else {}
-        self.test.switch_page(str(page_file(page)))
+        self.test._page_hash = calc_hash(page)  # `switch_page` knows only pages that are files.
         return self.run()
 
     def _labelled(self, kind, label):
-        return next(each for each in getattr(self.test, kind) if each.label.startswith(label))
+        found = [each for each in getattr(self.test, kind) if each.label.startswith(label)]
+        return next((each for each in found if each.label == label), found[0])
 
     def box(self, label):
         return self._labelled("text_input", label).value
@@ -72,8 +92,26 @@ class App:
         self._labelled(kind, label).set_value(option)
         return self.run()
 
+    def draft(self, old, new):
+        """Edits the scenario's text, on Export."""
+        editor = self.test.text_area[0]
+        assert old in editor.value
+        editor.set_value(editor.value.replace(old, new))
+        return self.run()
+
+    def download(self, label):
+        """The bytes behind the hidden button that the page's script would press."""
+        with mock.patch.object(st, "download_button", wraps=st.download_button) as drawn:
+            self.click(label)
+        return drawn.call_args_list[[each.startswith(label) for each in self._offered()].index(True)].args[1]
+
+    def _offered(self):
+        return [each.label for each in self.test.button if each.label in self.visit.downloads]
+
     def click(self, label):
-        self._labelled("button", label).click()
+        if (button := self._labelled("button", label)).disabled:
+            raise self.Disabled(label)
+        button.click()
         return self.run()
 
     def upload(self, files, label="Drop all"):
@@ -81,6 +119,13 @@ class App:
         entries = [(name, _bytes(content), "text/plain") for name, content in files.items()]
         uploader.set_value(entries if uploader.accept_multiple_files else entries[0])
         return self.run()
+
+
+def compared_bundle(content, folder):
+    """What `tco compare --json` prints for it."""
+    with tempfile.TemporaryDirectory(dir=folder) as unzipped:
+        zipfile.ZipFile(io.BytesIO(content)).extractall(unzipped)
+        return json.loads(CliRunner().invoke(cli, ["compare", f"{unzipped}/scenario.toml", "--json"]).stdout)
 
 
 def _words(markup):

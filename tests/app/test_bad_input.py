@@ -23,6 +23,12 @@ def test_numbers_are_read_as_typed(text, number):
     assert number_from(text) == number
 
 
+def test_a_box_takes_its_own_unit():
+    typed = [("8B", "billions"), ("350M", "billions"), ("8", "billions"), ("60%", "share"), ("60%", "points")]
+    assert [number_from(text, scale) for text, scale in typed] == [8, 0.35, 8, 0.6, 60]
+    assert number_from("50 ms", unit="ms") == 50
+
+
 @pytest.mark.parametrize("text", ["1,5", "0,850", "nan", "inf", "1e999", "50 ms", "5%", "1.2.3"])
 def test_what_is_not_plainly_a_number_is_refused(text):
     with pytest.raises(InputError, match="is not a number"):
@@ -31,16 +37,16 @@ def test_what_is_not_plainly_a_number_is_refused(text):
 
 def test_a_share_typed_into_a_box_of_percent_is_not_taken_for_a_tiny_target(app):
     assert "Write 99, or 0.99% if that is meant" in app.type("Met by", "0.99").problems[0]
-    assert "Met by should be less than or equal to 100%" in app.type("Met by", "150").problems[0]
-    assert "without what was typed for Met by" in app.text
+    assert "Met by is not applied. It must be at most 100%." in app.type("Met by", "150").problems[0]
+    assert "Results are without Met by" in app.text
     assert app.click("Discard").box("Met by") == "95"
-    assert app.type("Met by", "99.9").visit.scenario.slo.attainment == 0.999
+    assert app.type("Met by", "99.9").plan.scenario.slo.attainment == 0.999
 
 
 def test_a_bad_value_stays_in_its_box_with_its_message(app):
     before = app.answer
     for label, text, message in (
-        ("Price of gpu", "-1", "Not applied: Price of gpu (-1) should be greater than or equal to 0"),
+        ("Price of gpu", "-1", "Rent of gpu is not applied. It must be at least 0."),
         ("TPOT", "fast", "not a number"),
     ):
         app.type(label, text)
@@ -54,32 +60,28 @@ def test_two_values_that_are_valid_only_together_are_applied_together(app):
     assert app.problems
     app.type("Prompt mean", "50")
     assert not app.problems
-    assert app.visit.stated("traffic.input_tokens") == {"mean": 50, "p95": 100}
+    assert app.plan.stated("traffic.input_tokens") == {"mean": 50, "p95": 100}
 
 
-def test_a_scenario_that_cannot_be_compared_keeps_the_last_result_and_can_be_undone(start):
+def test_a_scenario_that_cannot_be_compared_shows_no_result_and_can_be_undone(start):
     app = start(candidate("gpu", rent={"hourly": 1}), traffic={"rate_rps": 2, "duration_s": 600})
     before = app.answer
-    app.go("export")
-    text = app.test.text_area[0]
-    text.set_value(text.value.replace('profile = "flat"', f"profile = {[0] * 23 + [1]}"))
-    app.click("Apply")
+    app.go("export").draft('profile = "flat"', f"profile = {[0] * 23 + [1]}").click("Apply")
     assert "no request arrives" in app.problems[0]
-    assert app.answer == before
-    assert not app.click("Undo the change").problems
+    assert before not in app.text
+    assert (app.click("Undo").problems, app.answer) == ([], before)
 
 
 def test_a_fault_of_the_library_shows_no_traceback(app):
-    app.visit.planner.mapper = lambda function, items: 1 / 0
-    app.test.text_input(key="side slo.tpot_ms").set_value("77").run()
+    app.plan.planner.mapper = lambda function, items: 1 / 0
+    next(box for box in app.test.text_input if box.label == "TPOT, ms").set_value("77").run()
     assert not app.test.exception
     assert "a fault of its own" in app.problems[0]
     assert "ZeroDivision" not in app.markup
-    assert app.answer.startswith("cpu is the cheapest")
 
 
 def test_a_bad_upload_is_named_as_its_owner_knows_it_and_changes_nothing(app, tmp_path):
-    before, kept = app.visit.scenario, set(app.visit.folder.iterdir())
+    before, kept = app.plan.scenario, set(app.plan.folder.iterdir())
     app.go("measurements")
     for files, message in (
         ({"notes.txt": "hello"}, "notes.txt: not a benchmark result"),
@@ -96,18 +98,18 @@ def test_a_bad_upload_is_named_as_its_owner_knows_it_and_changes_nothing(app, tm
     ):
         (problem,) = app.upload(files).problems
         assert message in problem
-        assert str(app.visit.folder.parent) not in problem
-    assert (app.visit.scenario, set(app.visit.folder.iterdir())) == (before, kept)
+        assert str(app.plan.folder.parent) not in problem
+    assert (app.plan.scenario, set(app.plan.folder.iterdir())) == (before, kept)
 
 
 def test_the_scenario_as_text_cannot_name_a_file_of_the_server(app, tmp_path):
-    app.go("export").test.text_area[0].set_value(SCENARIO.format(tmp_path / "gpu.csv"))
+    app.go("export").draft(app.plan.revision.toml, SCENARIO.format(tmp_path / "gpu.csv"))
     assert "outside the files that were provided" in app.click("Apply").problems[0]
 
 
 def test_a_scenario_finds_by_name_the_files_that_came_with_it(app):
     app.go("measurements").upload({"a.toml": SCENARIO.format("../runs/x.csv"), "x.csv": table("x", 20, 0.5, 32)})
-    assert [curve.name for curve in app.visit.study.curves] == ["mine"]
+    assert [curve.name for curve in app.plan.study.curves] == ["mine"]
 
 
 def test_names_stay_text(start):
@@ -137,7 +139,7 @@ def test_one_visitor_never_sees_anothers_files(start):
     first.go("measurements").upload({"private.csv": table("private", 20, 0.5, 32)}).type("Price of gpu", "9")
     assert "private" not in second.run().text
     assert second.box("Price of gpu") == "2"
-    (theirs,) = first.visit.scenario.named("private").measurements
+    (theirs,) = first.plan.scenario.named("private").measurements
     assert "outside" in second.go("measurements").upload({"a.toml": SCENARIO.format(theirs)}).problems[0]
 
 
@@ -152,8 +154,8 @@ def test_a_clone_has_the_settings_of_the_command():
 
 def test_a_name_that_reads_like_a_key_of_another_candidate_keeps_its_own_price(start):
     app = start(candidate("gpu", rent={"hourly": 2}), candidate("gpu.rent", rent={"hourly": 3}))
-    app.visit.edit({"candidate.gpu.rent.hourly": 4})
-    assert [each.rent.hourly for each in app.run().visit.scenario.candidates] == [4, 3]
-    app.visit.edit({"candidate.gpu.rent": None, "candidate.gpu.rent.rent.hourly": 5})
-    assert [each.rent and each.rent.hourly for each in app.run().visit.scenario.candidates] == [None, 5]
+    app.type("Price of gpu", "4")
+    assert [each.rent.hourly for each in app.run().plan.scenario.candidates] == [4, 3]
+    app.type("Price of gpu", "").type("Price of gpu.rent", "5")
+    assert [each.rent and each.rent.hourly for each in app.run().plan.scenario.candidates] == [None, 5]
     assert not app.problems

@@ -4,10 +4,7 @@ import json
 
 import pytest
 
-from tco.app.downloads import Downloads
-from tco.app.opening import VARIABLE
 from tco.app.shell import PAGES
-from tco.report.answers_document import review_document
 from tco.sizing.task import SizingTask
 from tests.app.driver import App, sweep
 from tests.comparison.made_up import candidate, table
@@ -15,6 +12,7 @@ from tests.comparison.made_up import candidate, table
 API = {"name": "api", "api": {"input_per_m": 1, "output_per_m": 2}}
 LONG = {"a": 21, "b": 22, "c": 23}
 POWER_LOG = "timestamp, index, power.draw [W]\n" + "".join(f"2026/01/05 10:00:0{s}.000, 0, 250 W\n" for s in range(9))
+IMAGES = "concurrency,requests_per_s,e2e_mean_ms\n1,50,20\n4,160,25\n16,320,50\n"
 TRACE = "timestamp,input_tokens,output_tokens\n" + "".join(f"{second / 2},200,50\n" for second in range(600))
 
 
@@ -26,19 +24,27 @@ def simulated(app):
 def recorded(app):
     """The fits and sizings that are run from now on."""
     tasks = []
-    app.visit.planner.mapper = lambda function, items: tasks.extend(items) or map(function, items)
+    app.plan.planner.mapper = lambda function, items: tasks.extend(items) or map(function, items)
     return tasks
 
 
-def test_it_opens_on_an_example_and_an_upload_keeps_only_what_was_typed(monkeypatch):
-    monkeypatch.delenv(VARIABLE, raising=False)
+def test_it_opens_on_a_choice_and_the_first_upload_keeps_what_the_user_made():
     app = App()
+    assert "Bring your own results" in app.text
     assert "is the cheapest that meets the targets" in app.answer
     assert app.answer in app.test.markdown[0].value
-    app.go("measurements").type("Requests a day", "5k").upload(sweep())
-    assert "The example's own traffic and targets no longer apply" in app.text
-    assert [each.name for each in app.visit.scenario.candidates] == ["small"]
-    assert (app.box("Requests a day"), app.box("TPOT")) == ("5,000", "100")
+    app.go("measurements").type("Requests a day", "5k").type("Title", "Mine").type("Lowest score", "60%")
+    app.type("Price of a million input", "1").type("Price of a million output", "2").click("Add the API")
+    before = app.plan.revision.toml
+    assert "what you changed or added is kept" in app.upload(sweep()).text
+    assert app.names == ["hosted-api", "small"]
+    assert [app.box(label) for label in ("Requests a day", "TPOT", "Title", "Lowest")] == [
+        "5,000",
+        "100",
+        "Mine",
+        "0.6",
+    ]
+    assert app.click("Undo").plan.revision.toml == before
 
 
 def test_an_assumed_volume_is_not_shown_as_if_it_had_been_typed(app):
@@ -48,7 +54,7 @@ def test_an_assumed_volume_is_not_shown_as_if_it_had_been_typed(app):
 
 def test_files_with_only_a_number_in_common_are_named_after_their_model(app):
     app.go("measurements").upload({f"11-{name}": text for name, text in sweep().items()})
-    assert app.visit.scenario.candidates[-1].name == "small"
+    assert app.plan.scenario.candidates[-1].name == "small"
 
 
 def test_an_upload_says_when_it_moves_the_lengths_and_the_rest_can_be_dropped_at_once(start):
@@ -56,16 +62,17 @@ def test_an_upload_says_when_it_moves_the_lengths_and_the_rest_can_be_dropped_at
     app.upload({f"{name}.csv": table(name, step_ms, 0.5, 32, input_tokens=900) for name, step_ms in LONG.items()})
     assert "the lengths taken from the measurements have changed" in app.text
     assert app.click("Drop the others").problems == ["Choose at least one candidate to keep."]
-    app.test.multiselect(key="kept").set_value(["gpu", "b"])
-    assert list(app.click("Drop the others").visit.study.subjects) == ["gpu", "b"]
+    app.choose("Candidates to keep", ["gpu", "b"], "multiselect")
+    assert app.click("Drop the others").names == ["gpu", "b"]
 
 
 def test_a_power_log_is_sent_to_its_own_box_which_reads_it(start):
     app = start(candidate("gpu", own={"price": 9000})).go("measurements")
     assert "Upload it for one candidate" in app.upload({"watts.csv": POWER_LOG}).problems[0]
     app.upload({"watts.csv": POWER_LOG}, "Or take the watts")
-    assert {point.power_w for point in app.visit.study.curves[0].points} == {250}
-    assert app.click("Stop using the log").visit.study.curves[0].points[0].power_w is None
+    assert "Read from watts.csv: 250 W under load" in app.text
+    assert {point.power_w for point in app.plan.study.curves[0].points} == {250}
+    assert app.click("Stop using the log").plan.study.curves[0].points[0].power_w is None
 
 
 def test_a_price_changes_the_winner_without_simulating(simulated, app):
@@ -86,7 +93,7 @@ def test_a_tighter_slo_simulates_again_and_says_why_the_loser_lost(app, simulate
 def test_compare_draws_the_bill_and_the_steps_only_when_asked(app):
     assert len(app.charts) == 1
     assert "The monthly bill" in app.go("compare", "The bill").charts
-    assert "1,460" in app.text
+    assert "gpu On demand 730 replica-hours $2.00 $1,460" in app.text
     assert "From cost at peak to real cost: cpu" in app.go("compare", "From peak to real cost").charts
 
 
@@ -100,8 +107,8 @@ def test_measurements_and_traffic_simulate_no_fleet_and_edits_survive_the_move(a
 
 def test_owning_and_renting_can_be_switched_without_losing_either(app):
     app.go("measurements").choose("Hardware", "Owned").type("Life", "2")
-    assert app.problems[0].startswith("Not applied: Price is missing")
-    app.type("Price, USD a server", "1,200")
+    assert app.problems == ["Life of gpu is not applied. Give the server's Price, or tick Already paid for."]
+    app.type("Price of gpu", "1,200")  # In the sidebar.
     assert not app.problems
     assert "$50.00 a month" in app.go("compare").answer
     assert app.go("measurements").choose("Hardware", "Rented").box("Rent,") == "2"
@@ -110,8 +117,8 @@ def test_owning_and_renting_can_be_switched_without_losing_either(app):
 
 def test_a_fleet_policy_and_a_quality_gate_are_applied(app):
     app.go("measurements").choose("Replicas", "Fixed")
-    app.test.text_input(key="candidate candidate.gpu.fleet.replicas").set_value("3")
-    app.run().type("Spares", "1").type("Quality score", "0.9")
+    assert "Results are without Fixed for gpu" in app.text
+    app.type("Replicas", "3").type("Spares", "1").type("Quality score", "0.9")
     app.choose("Candidate", "cpu", "selectbox").type("Quality score", "0.5").type("Lowest score", "0.8")
     assert "$5,840 a month" in app.go("compare").answer
     assert "fails quality" in app.text
@@ -121,19 +128,18 @@ def test_a_fleet_policy_and_a_quality_gate_are_applied(app):
 
 def test_candidates_are_renamed_copied_added_and_removed(app):
     app.go("measurements").type("Name", "big").click("Copy")
-    app.test.text_input(key="api input_per_m").set_value("1")
-    app.test.text_input(key="api output_per_m").set_value("2")
+    app.type("Price of a million input", "1").type("Price of a million output", "2")
     app.click("Add the API").click("Add the hybrid").choose("Candidate", "cpu", "selectbox").click("Remove")
     assert app.problems == ["cpu is a pool of big+cpu. Remove that first."]
     app.choose("Candidate", "big-2", "selectbox").click("Remove")
-    assert [each.name for each in app.visit.scenario.candidates] == ["big", "cpu", "hosted-api", "big+cpu"]
+    assert [each.name for each in app.plan.scenario.candidates] == ["big", "cpu", "hosted-api", "big+cpu"]
 
 
 def test_a_profile_starts_from_a_preset_and_keeps_the_volume(start):
     app = start(traffic={"rate_rps": 0.01, "duration_s": None}).go("traffic").choose("Profile", "office")
     busy = app.text
     app.choose("Profile", "your own")
-    assert len(app.visit.scenario.traffic.profile) == 168
+    assert len(app.plan.scenario.traffic.profile) == 168
     assert "864 requests a day" in busy
     assert "864 requests a day" in app.text
     assert app.choose("Bursts", "your own").box("Variation of gaps") == "1"
@@ -143,9 +149,34 @@ def test_a_trace_replaces_the_traffic_until_it_is_dropped_or_fitted(app):
     app.type("Requests a second", "1").go("traffic").upload({"log.csv": TRACE}, "A log")
     assert "172,800 requests a day" in app.text
     assert "short_trace" in app.text
+    assert "replaced_by_trace" not in app.go("compare", "Audit").text
+    app.go("traffic").type("Prompt cached", "20").type("Trace's volume", "-3")
     assert "86,400 requests a day" in app.click("Stop using it").text
-    app.upload({"log.csv": TRACE}, "A log").type("Trace's volume", "2").click("Turn it into a profile")
-    assert app.visit.scenario.traffic.requests_per_day == pytest.approx(2 * 172_800, rel=0.01)
+    assert (app.box("Prompt cached"), app.box("Reply mean"), app.visit.unapplied) == ("20", "50", {})
+    app.upload({"log.csv": TRACE}, "A log").type("Trace's volume", "9").upload({"log.csv": TRACE}, "A log")
+    assert app.box("Trace's volume") == "1"
+    app.type("Trace's volume", "2").click("Turn it into a profile")
+    assert app.plan.scenario.traffic.requests_per_day == pytest.approx(2 * 172_800, rel=0.01)
+
+
+def test_a_longer_length_lifts_the_maximum(start):
+    app = start(traffic={"input_tokens": {"p50": 100, "p99": 300, "max": 400}}).go("traffic")
+    assert app.box("Prompt longest") == "400"
+    assert (app.type("Prompt p99", "900").box("Prompt longest"), app.problems) == ("", [])
+
+
+def test_emptying_the_only_limit_keeps_the_share_that_must_meet_it(start, tmp_path):
+    (tmp_path / "images.csv").write_text(IMAGES)
+    app = start(candidate("images", "images")).go("traffic").type("Met by", "99").type("Total", "")
+    assert (app.box("Met by"), app.box("Total"), app.plan.stated("slo")) == ("99", "", {"attainment": 0.99})
+
+
+def test_one_of_a_files_many_scores_is_picked_from_a_list(app):
+    results = {f"task{number}": {"acc,none": number / 100} for number in range(20)}
+    app.go("measurements").upload({"eval.json": json.dumps({"results": results})}, "Or take the score")
+    assert "holds 20 scores, and none is used yet" in app.text
+    app.choose("Score to use", "task17, acc, none: 0.17", "selectbox")
+    assert "0.17 (as read)" in [box.placeholder for box in app.test.text_input]
 
 
 def test_the_week_shows_load_replicas_latency_misses_and_power(start):
@@ -170,22 +201,25 @@ def test_a_pinned_result_shows_what_changed(app):
     assert app.answer == "The recommendation has changed from cpu to gpu."
     assert "-97.5%" in app.text
     assert "candidate.gpu.rent.hourly: was 2, is 0.05" in app.text
+    bundle = app.go("export").download("Bundle")
+    assert "Pin the result" in app.go("measurements").upload({"plan.zip": bundle}).go("what_if", "Pin").text
+    assert "has changed from cpu to gpu" in app.click("Undo").answer
 
 
 def test_diagnose_draws_a_roofline_once_it_has_the_facts(start):
     app = start(candidate("gpu", precision="bf16")).go("diagnose")
     assert not app.charts
-    app.type("Parameters", "7").type("Bandwidth", "800").type("Compute", "100")
+    app.type("Parameters", "7B").type("Bandwidth", "800").type("Compute", "100")
     assert "oofline" in app.charts[0]
     assert "17.5 ms" in app.text  # 14 GB at 800 GB/s
 
 
-def test_export_offers_each_file_and_the_scenario_as_text(app):
-    app.go("export")
-    assert [each.label.split()[0] for each in app.test.download_button][:4] == ["Workbook", "Report", "Bundle", "JSON"]
-    text = app.test.text_area[0]
-    text.set_value(text.value.replace("hourly = 2\n", "hourly = 0.05\n"))
+def test_a_draft_of_the_text_survives_an_edit_in_a_box_and_both_are_applied(app):
+    app.go("export").draft("hourly = 2\n", "hourly = 0.05\n").type("Price of cpu", "0.2")
+    assert "hourly = 0.05" in app.test.text_area[0].value
+    assert app.answer.startswith("cpu is the cheapest")
     assert app.click("Apply").answer.startswith("gpu is the cheapest")
+    assert (app.box("Price of gpu"), app.box("Price of cpu"), app.plan.history.draft) == ("0.05", "0.2", None)
 
 
 def test_the_downloads_hold_the_result_on_screen_and_no_path_of_the_server(start):
@@ -194,12 +228,10 @@ def test_the_downloads_hold_the_result_on_screen_and_no_path_of_the_server(start
     assert "gpu has no price." in app.text
     assert "--price" not in app.text
     app.type("Price of small", "1")
-    files = Downloads(app.visit, app.visit.last_good)
-    texts = [files.json(), files.html(), files.markdown(), files.csv().decode()]
+    texts = [app.go("export").download(label).decode() for label in ("JSON", "Report", "Summary", "Table")]
     assert json.loads(texts[0])["verdict"] == app.answer
-    assert json.loads(texts[0]).keys() == review_document(app.visit.last_good).keys()
-    assert all("730" in text and app.visit.folder.parent.name not in text for text in texts)
-    elsewhere = start().go("measurements").upload({"plan.zip": files.bundle()}).go("compare")
+    assert all("730" in text and app.plan.id not in text and str(app.plan.home.parent) not in text for text in texts)
+    elsewhere = start().go("measurements").upload({"plan.zip": app.download("Bundle")}).go("compare")
     assert elsewhere.answer == app.answer
 
 
@@ -221,7 +253,7 @@ KINDS = {
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_page_shows_every_kind_of_candidate(start, tmp_path, kind):
-    (tmp_path / "images.csv").write_text("concurrency,requests_per_s,e2e_mean_ms\n1,50,20\n4,160,25\n16,320,50\n")
+    (tmp_path / "images.csv").write_text(IMAGES)
     app = KINDS[kind](start)
     tabs = {"compare": ["The bill", "From peak to real cost"], "traffic": ["Lengths"], "what_if": ["Years"]}
     for page in PAGES:

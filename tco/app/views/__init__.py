@@ -1,1 +1,1 @@
-"""One script for each page. Streamlit runs it as `__main__`."""
+"""One module for each page, with a `show(visit)` that `shell.PAGES` lists."""

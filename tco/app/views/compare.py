@@ -4,53 +4,75 @@ from collections.abc import Iterator
 
 import streamlit as st
 
-from tco.app import fields, parts, pinning, session
+from tco.app import controls, parts, pinning, session
+from tco.app.views import start
 from tco.app.visit import Visit
 from tco.comparison.results import Comparison, Ranking
-from tco.cost.lines import CATEGORIES
+from tco.cost.lines import CATEGORIES, CostLine
 from tco.report import charts, findings, ranking_table
 from tco.report.assumptions import assumption_paragraphs
 from tco.report.verdict import caveat_texts, why_lost_texts
-from tco.wording import counted, figure
+from tco.wording import counted, figure, money
 
 
 def show(visit: Visit) -> None:
-    heading = st.empty()
-    with heading:
-        parts.title(visit.scenario.name, _question(visit.last_good) if visit.last_good else "")
-    comparison = session.comparison()
-    with heading:
-        parts.title(comparison.scenario.name, _question(comparison))
-    parts.verdict(comparison)
-    parts.note(" ".join(_hints(visit, comparison)))
-    for ranking in comparison.rankings:
-        _ranking(comparison, ranking)
-    names = ["Why the others lost", "The bill", "From peak to real cost", "Audit", "Assumptions", "Pin"]
-    why, bill, steps, warnings, assumed, pin = st.tabs(names, key="compare tab", on_change="rerun")
-    with why:
-        lost = [(name, f"{why}.") for name, why in why_lost_texts(comparison, "app").items()]
-        parts.bullets(lost)
-        if not lost:
-            parts.note("There is no other candidate to rank.")
-    if bill.open:
-        with bill:
-            _bill(comparison)
-    if steps.open:
-        with steps:
-            _steps(comparison)
-    with warnings:
-        parts.bullets(caveat_texts(comparison), "Caveats of the measurements")
-        parts.warnings(comparison.all_notices)
-    with assumed:
-        parts.bullets(assumption_paragraphs(comparison))
-    with pin:
-        pinning.show(visit, comparison)
+    plan = visit.plan
+    with st.container():
+        if plan.revision.example and len(plan.history.revisions) == 1:
+            parts.title("What would you like to compare?", "Or look round the example below.")
+            start.choices(visit)
+    parts.title(plan.scenario.name)
+    comparison, pending = session.best_so_far(visit), None
+    try:
+        comparison = session.comparison(visit, "These fleets are on the best fit. Their ranges and waterfalls")
+    except session.Pending as error:
+        pending = error
+    parts.note(_question(comparison))
+    session.verdict(visit, comparison)
+    with st.container():
+        if pending:
+            session.progress(pending)
+        else:
+            parts.note(" ".join(_hints(visit, comparison)))
+    with st.container():
+        for ranking in comparison.rankings:
+            _ranking(comparison, ranking)
+    sections = {
+        "Why the others lost": _why,
+        "The bill": _bill,
+        "From peak to real cost": _steps,
+        "Audit": _audit,
+        "Assumptions": _assumptions,
+        "Pin": pinning.show,
+    }
+    for tab, section in controls.tabs("compare", sections):
+        with tab, session.guarded():
+            if pending and section not in (_why, _bill):
+                parts.note("Pending: this follows the ranges.")
+            elif tab.open:
+                section(visit, comparison)
+
+
+def _why(visit: Visit, comparison: Comparison) -> None:
+    lost = [(name, f"{why}.") for name, why in why_lost_texts(comparison, "app").items()]
+    parts.bullets(lost)
+    if not lost:
+        parts.note("There is no other candidate to rank.")
+
+
+def _audit(visit: Visit, comparison: Comparison) -> None:
+    parts.bullets(caveat_texts(comparison), "Caveats of the measurements")
+    parts.warnings(comparison.all_notices)
+
+
+def _assumptions(visit: Visit, comparison: Comparison) -> None:
+    parts.bullets(assumption_paragraphs(comparison))
 
 
 def _hints(visit: Visit, comparison: Comparison) -> Iterator[str]:
     if any(each.status == "unpriced" for each in comparison.candidates):
         yield "Type the missing prices in the sidebar."
-    elif visit.is_example:
+    elif visit.plan.revision.example:
         yield "This is an example: change it in the sidebar, or drop your own results on Measurements."
     if len(comparison.rankings) > 1:
         yield "To rank them together, score each on Measurements and set the quality gate in the sidebar."
@@ -74,7 +96,7 @@ def _ranking(comparison: Comparison, ranking: Ranking) -> None:
     )
 
 
-def _bill(comparison: Comparison) -> None:
+def _bill(visit: Visit, comparison: Comparison) -> None:
     billed = [(each.name, each.bill) for each in comparison.ranked if each.bill]
     if not billed:
         parts.note("No candidate has both a fleet and a price.")
@@ -85,21 +107,31 @@ def _bill(comparison: Comparison) -> None:
         ([name, *(figure(bill.category(each)) for each in CATEGORIES), figure(bill.total)] for name, bill in billed),
         charts.colours(comparison),
     )
+    parts.heading("Line by line")
+    rows: list[list[parts.Cell]] = [
+        [(each.name, pool.name * (pool.name != each.name)), *_line(line, comparison.scenario.currency)]
+        for each in comparison.ranked
+        for pool in each.pools
+        for line in (pool.bill.lines if pool.bill else ())
+        if line.amount
+    ]
+    parts.table(["Candidate", "Line", "Quantity", "Rate", "A month"], rows, charts.colours(comparison))
 
 
-def _steps(comparison: Comparison) -> None:
+def _line(line: CostLine, currency: str) -> list[parts.Cell]:
+    name = line.item.replace("_", " ").capitalize().replace("Api", "API")
+    return [name, (figure(line.quantity), line.unit), money(line.rate, currency), money(line.amount, currency)]
+
+
+def _steps(visit: Visit, comparison: Comparison) -> None:
     if not (
         names := [each.name for each in comparison.ranked if each.name in comparison.waterfalls and each.unit_cost]
     ):
         parts.note("These steps need a priced fleet of one kind of replica.")
         return
     with st.columns(3)[0]:
-        result = comparison.named(fields.pick("Candidate", names, "steps"))
+        result = comparison.named(controls.pick(visit, "steps", "Candidate", names))
     parts.chart(
         charts.steps_chart(comparison, result),
         "Each step pays the same hourly cost for less useful work than the one before. A hollow bar is a saving.",
     )
-
-
-if __name__ == "__main__":
-    show(session.current())

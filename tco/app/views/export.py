@@ -1,59 +1,54 @@
 """The result on screen as files, each made when it is asked for, and the whole scenario as text."""
 
-from typing import Literal
-
 import streamlit as st
 
-from tco.app import parts, session
-from tco.app.downloads import Downloads
+from tco.app import controls, downloads, edits, parts, session
+from tco.app.plan import Draft
 from tco.app.visit import Visit
 from tco.comparison.bundle import SCENARIO_NAME
 
+_OFFERS = (
+    ("Workbook", "xlsx", "With live formulas. It simulates other volumes first, so allow up to a minute."),
+    ("Report", "html", "One page with charts, which opens offline. It simulates other volumes too."),
+    ("Bundle", "zip", f"Unzip it and run “tco compare {SCENARIO_NAME}”, or drop it on Measurements."),
+    ("JSON", "json", "What “tco compare --json” prints."),
+    ("Table", "csv", "One row for each candidate."),
+    ("Summary", "md", "Markdown, for a ticket."),
+)
+
 
 def show(visit: Visit) -> None:
-    parts.title("Export")
-    with session.guarded():
-        _downloads(visit)
-    with st.expander("Edit the scenario as text"):
-        st.caption("For what has no box: planned spikes, further SLO tiers, seasons and sensitivity ranges.")
-        key = f"toml {hash(visit.toml)}"
-        with st.form("toml", border=False):
-            st.text_area("Scenario, in TOML", visit.toml, height=360, key=key)
-            st.form_submit_button(
-                "Apply", on_click=session.action("toml", lambda: visit.accept_toml(st.session_state[key]))
-            )
-        session.outcome("toml")
-
-
-def _downloads(visit: Visit) -> None:
-    comparison = session.comparison()
-    parts.verdict(comparison)
-    files = visit.answer(comparison, "downloads", lambda: Downloads(visit, comparison))
-    offers = (
-        (
-            "Workbook",
-            "xlsx",
-            files.xlsx,
-            "With live formulas. It simulates other volumes first, so allow up to a minute.",
-        ),
-        ("Report", "html", files.html, "One page with charts, which opens offline. It simulates other volumes too."),
-        ("Bundle", "zip", files.bundle, f"Unzip it and run `tco compare {SCENARIO_NAME}`, or drop it on Measurements."),
-        ("JSON", "json", files.json, "What `tco compare --json` prints."),
-        ("Table", "csv", files.csv, "One row for each candidate."),
-        ("Summary", "md", files.markdown, "Markdown, for a ticket."),
-    )
-    for label, suffix, make, about in offers:
-        button, words = st.columns([1, 4], vertical_alignment="center")
-        kind: Literal["primary", "secondary"] = "primary" if suffix == "xlsx" else "secondary"
-        button.download_button(
-            f"{label} (.{suffix})", make, f"{files.stem}.{suffix}", on_click="ignore", type=kind, width="stretch"
-        )
-        words.markdown(about)
+    """The verdict comes after the buttons, so that they do not move under the pointer while it is worked out."""
+    plan = visit.plan
+    parts.title("Export", "A file is made when you click, from the plan as it then stands.")
+    for label, suffix, about in _OFFERS:
+        kind = "primary" if suffix == "xlsx" else "secondary"
+        file_name = f"{downloads.stem(plan)}.{suffix}"
+        downloads.offer(visit, f"{label} (.{suffix})", file_name, downloads.maker(plan, suffix), about, type=kind)
     parts.note(
         "The bundle holds the scenario and what it reads. Benchmark results go as a table where that loses nothing, "
         "and otherwise as the tool wrote them, like a trace: look for prompts and keys in those before you share it."
     )
+    with st.expander("Edit the scenario as text"):
+        _editor(visit)
+    with session.guarded():
+        session.verdict(visit, session.comparison(visit))
 
 
-if __name__ == "__main__":
-    show(session.current())
+def _editor(visit: Visit) -> None:
+    plan = visit.plan
+    draft = plan.history.draft
+    base, text = draft or (plan.revision.toml, plan.revision.toml)
+
+    def keep(typed: str) -> None:
+        plan.remember(draft=None if typed == base else Draft(base, typed))
+
+    parts.note("For what has no box: planned spikes, further SLO tiers, seasons and sensitivity ranges.")
+    control = visit.control("scenario as text", text, keep)
+    st.text_area("Scenario, in TOML", text, height=360, **controls.reporting(visit, control))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        controls.button(visit, "Apply", lambda: edits.apply_draft(plan))
+        controls.button(visit, "Discard the draft", lambda: plan.remember(draft=None), disabled=draft is None)
+    if draft:
+        since = " The plan has changed meanwhile: Apply keeps those changes too." * (base != plan.revision.toml)
+        parts.note(f"This is a draft. It is saved, but results and files are without it until you apply it.{since}")

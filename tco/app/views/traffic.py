@@ -1,175 +1,186 @@
 """The demand: its week, its bursts and its lengths, or a trace. Nothing is simulated here."""
 
-from dataclasses import replace
-from typing import get_args
+from dataclasses import dataclass, replace
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from tco.app import fields, parts, session
+from tco.app import controls, edits, fields, parts, session, uploading
 from tco.app.fields import Field
-from tco.app.visit import Visit
-from tco.files.uploads import Upload
+from tco.app.plan import Plan
+from tco.app.visit import Control, Visit
+from tco.arrays import Floats
+from tco.comparison.tasks import demand_of
+from tco.errors import InputError
 from tco.report import charts
-from tco.scenario.changes import stated
 from tco.scenario.traffic import BurstPreset, LengthSpread, ProfileName
 from tco.traffic.demand import Demand
-from tco.traffic.describe import describe_traffic
 from tco.traffic.presets import weekly_profile
-from tco.units import SECONDS_PER_DAY
+from tco.units import HOURS_PER_WEEK, SECONDS_PER_DAY
 from tco.wording import counted, figure
 
-_PLACE = "traffic"
 _OWN = "your own"
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _BURSTS = (
-    Field("cv", "Variation of gaps", "Between arrivals. 1 is Poisson; more is clumpier."),
-    Field("sigma", "Size of swings", "Of the log of the rate. 0.25 is about 25% up or down."),
-    Field("tau_s", "Length of swings, s", "About how long a swing lasts."),
+    Field("traffic.burstiness.cv", "Variation of gaps", "Between arrivals. 1 is Poisson; more is clumpier."),
+    Field("traffic.burstiness.sigma", "Size of swings", "Of the log of the rate. 0.25 is about 25% up or down."),
+    Field("traffic.burstiness.tau_s", "Length of swings, s", "About how long a swing lasts."),
 )
+_PERIOD = Field("traffic.duration_s", "Period, s", "What is simulated, from Monday at 00:00.", empty="a week")
 _CACHED = Field("traffic.cached_prompt_share", "Prompt cached, %", "The part served from a prefix cache.", "percent")
 
 
 def show(visit: Visit) -> None:
-    scenario = visit.study.scenario
-    demand = Demand(scenario.traffic, scenario.seed, scenario.replications, visit.study.log, scenario.job)
-    if scenario.job:
+    prefix, demand = "", demand_of(visit.plan.study)
+    if demand.job:
         parts.title("Traffic", "A job runs flat out, so it has lengths but no week.")
-        _lengths(visit, demand)
+        _lengths(visit, prefix, demand)
         return
     parts.title("Traffic", "Set the volume in the sidebar, and its shape here.")
-    with session.guarded():
+    with st.container(), session.guarded():
         parts.chart(charts.demand_chart(demand))
         parts.say(
             f"{counted(demand.mean_rps * SECONDS_PER_DAY, 'request')} a day: {figure(demand.mean_rps)} a second on "
             f"average, and {figure(demand.busy_hour_rps)} in the busy hour."
         )
-    shape, lengths, trace = st.tabs(["Profile and bursts", "Lengths", "Trace"], key="traffic tab", on_change="rerun")
-    with shape:
-        _shape(visit, demand)
-    if lengths.open:
-        with lengths:
-            _lengths(visit, demand)
-    with trace:
-        _trace(visit)
+    sections = {"Profile and bursts": _shape, "Lengths": _lengths, "Trace": _trace}
+    for tab, section in controls.tabs("traffic", sections):
+        with tab, session.guarded():
+            section(visit, prefix, demand)
     parts.warnings(demand.notices)
 
 
-def _shape(visit: Visit, demand: Demand) -> None:
+def _shape(visit: Visit, prefix: str, demand: Demand) -> None:
     if demand.trace:
         parts.note("The trace has its own hours and bursts.")
         return
-    presets, hours = st.columns([2, 3], gap="large")
+    presets, hours = st.columns(2, gap="medium")
     with presets:
         if demand.log is None:
             own = np.round(weekly_profile(demand.traffic.profile), 2).tolist()
-            _preset(visit, "profile", "Profile", get_args(ProfileName), own, "chat and coding are Azure's own weeks.")
+            about = "chat and coding are Azure's own weeks."
+            _preset(visit, prefix, Field("traffic.profile", "Profile", about, options=get_args(ProfileName)), own)
         own_bursts = {key: round(value, 3) for key, value in demand.bursts.model_dump().items()}
-        _preset(
-            visit, "burstiness", "Bursts", get_args(BurstPreset), own_bursts, "none is Poisson: too kind, as a rule."
-        )
-        if not isinstance(demand.traffic.burstiness, str):
-            fields.row(_BURSTS, _PLACE, "traffic.burstiness.", columns=2)
+        about = "none is Poisson: too kind, as a rule."
+        _preset(visit, prefix, Field("traffic.burstiness", "Bursts", about, options=get_args(BurstPreset)), own_bursts)
+        bursts = () if isinstance(demand.traffic.burstiness, str) else _BURSTS
+        fields.row(visit, (*bursts, *[_PERIOD] * (demand.log is None)), prefix, 2)
     if demand.log is None:
         with hours:
-            _hours(visit)
+            _hours(visit, prefix)
 
 
-def _preset(visit: Visit, key: str, label: str, presets: tuple[str, ...], own: object, help: str) -> None:
+def _preset(visit: Visit, prefix: str, spec: Field, own: object) -> None:
     """Choosing one's own starts from the preset's numbers."""
+    owner, value = visit.plan.owner_of(prefix), visit.plan.value(prefix + spec.key)
 
-    def change() -> None:
-        visit.edit({f"traffic.{key}": own if st.session_state[key] == _OWN else st.session_state[key]})
-        fields.forget(f"traffic.{key}")
-        session.notes("editors")[key] = session.notes("editors").get(key, 0) + 1
+    def take(chosen: str) -> None:
+        visit.plan.edit({visit.prefix(owner) + spec.key: own if chosen == _OWN else chosen}, spec.label)
 
-    value = visit.value(f"traffic.{key}")
-    st.session_state[key] = value if isinstance(value, str) else _OWN
-    st.radio(label, [*presets, _OWN], key=key, horizontal=True, help=help, on_change=session.action(key, change))
-    session.outcome(key)
+    chosen = value if isinstance(value, str) else _OWN
+    controls.choice(visit, (owner, spec.key), spec.label, [*spec.options, _OWN], chosen, take, "row", help=spec.help)
 
 
-def _hours(visit: Visit) -> None:
-    profile = visit.scenario.traffic.profile
-    week = np.round(weekly_profile(profile), 2) if isinstance(profile, str) else np.resize(profile, 168)
-    days = week.reshape(7, 24)
+def _days_of(plan: Plan, prefix: str) -> Floats:
+    profile = plan.value(f"{prefix}traffic.profile")
+    week = np.resize(profile, HOURS_PER_WEEK) if isinstance(profile, tuple) else weekly_profile(profile).round(2)
+    return np.array(week, float).reshape(7, 24)
+
+
+def _columns_of(days: Floats) -> dict[str, list[int]]:
     are_alike = (days[:5] == days[0]).all() and (days[5:] == days[5]).all()
-    columns = {"Weekday": [0, 1, 2, 3, 4], "Weekend": [5, 6]} if are_alike else {d: [i] for i, d in enumerate(_DAYS)}
-    key = f"hours {visit.openings} {session.notes('editors').get('profile', 0)} {len(columns)}"
+    return {"Weekday": [0, 1, 2, 3, 4], "Weekend": [5, 6]} if are_alike else {day: [i] for i, day in enumerate(_DAYS)}
 
-    def change() -> None:
-        for hour, cells in st.session_state[key]["edited_rows"].items():
-            for column, value in cells.items():
-                days[columns[column], int(hour)] = np.nan if value is None else value
-        visit.edit({"traffic.profile": days.ravel().tolist()})
 
-    table = pd.DataFrame({name: days[rows[0]] for name, rows in columns.items()}, [f"{h:02}:00" for h in range(24)])
-    cell = st.column_config.NumberColumn(min_value=0, format="%.2f", required=True)
-    st.caption("Each hour's relative load. Double-click a cell to change it.")
+def _edited(control: Control) -> Floats:
+    """The editor reports every cell that was changed since it was first drawn."""
+    days = np.array(control.first["days"])
+    columns = _columns_of(days)
+    for hour, cells in control.seen["edited_rows"].items():
+        for column in cells.keys() & columns.keys():
+            days[columns[column], int(hour)] = np.nan if cells[column] is None else cells[column]
+    return days
+
+
+def _hours(visit: Visit, prefix: str) -> None:
+    plan, owner, days = visit.plan, visit.plan.owner_of(prefix), _days_of(visit.plan, prefix)
+
+    def take(state: dict[str, Any]) -> None:
+        if not state["edited_rows"]:
+            return
+        if not ((week := _edited(control)) >= 0).all() or not week.any():
+            raise InputError("That hour is not changed: each needs a number from 0 up, and one at least above 0.")
+        plan.edit({f"{visit.prefix(owner)}traffic.profile": week.ravel().tolist()}, "An hour of the profile")
+
+    unedited = {"days": days.tolist(), "edited_rows": {}}
+    control = visit.control((owner, "hours"), unedited, take, lambda each: np.array_equal(_edited(each), days))
+    first = np.array(control.first["days"])
+    loads = {name: first[rows[0]] for name, rows in _columns_of(first).items()}
+    parts.note("Each hour's relative load. Double-click a cell to change it.")
     st.data_editor(
-        table,
+        pd.DataFrame({"Hour": [f"{hour:02}:00" for hour in range(24)], **loads}),
         height=215,
-        key=key,
-        column_config=dict.fromkeys(columns, cell),
-        on_change=session.action("hours", change),
+        hide_index=True,
+        disabled=["Hour"],
+        column_config=dict.fromkeys(loads, st.column_config.NumberColumn(min_value=0, format="%.2f", required=True)),
+        **controls.reporting(visit, control),
     )
-    session.outcome("hours")
 
 
-def _lengths(visit: Visit, demand: Demand) -> None:
-    if not visit.study.has_tokens:
+@dataclass(frozen=True)
+class _Length(Field):
+    longest: float | None = None
+
+    def changes(self, entry: Any, plan: Plan) -> dict[str, Any]:
+        """A longer length than the maximum lifts it."""
+        changes = super().changes(entry, plan)
+        return changes | {f"{self.table}.max": None} if (changes[self.key] or 0) > (self.longest or np.inf) else changes
+
+
+def _lengths(visit: Visit, prefix: str, demand: Demand) -> None:
+    if not visit.plan.study.has_tokens:
         parts.note("The measurements have no tokens, so every request is the same work.")
         return
-    boxes = [] if demand.trace else [*_side(visit, "input_tokens", "Prompt"), *_side(visit, "output_tokens", "Reply")]
-    fields.row([*boxes, _CACHED], _PLACE, columns=5)
-    parts.chart(charts.lengths_chart(demand))
+    for side, noun in () if demand.trace else (("input_tokens", "Prompt"), ("output_tokens", "Reply")):
+        fields.row(visit, _side(visit.plan.value(f"{prefix}traffic.{side}"), f"traffic.{side}", noun), prefix)
+    fields.row(visit, [_CACHED], prefix)
+    if st.session_state.get("traffic tab") == "Lengths" or demand.job:
+        parts.chart(charts.lengths_chart(demand))
 
 
-def _side(visit: Visit, side: str, noun: str) -> list[Field]:
-    key = f"traffic.{side}"
-    lengths = visit.value(key)
-    if isinstance(lengths, LengthSpread) and lengths.mean is None:
-        share = "{}% are no longer than this."
-        return [Field(f"{key}.p{p}", f"{noun} p{p}, tokens", share.format(p)) for p in lengths.quantiles]
-    mean = Field(f"{key}.mean", f"{noun} mean, tokens", "Emptied, it is what was measured.", clears=key)
-    p95 = Field(f"{key}.p95", f"{noun} p95, tokens", "One in twenty is longer: at most 3.86 times the mean.")
-    return [mean, replace(p95, empty="all the same")]
+def _side(lengths: object, key: str, noun: str) -> list[Field]:
+    spread = lengths if isinstance(lengths, LengthSpread) else LengthSpread(mean=1)
+    rule = "It cannot be below another of these lengths."
+    longest = Field(f"{key}.max", f"{noun} longest, tokens", "Longer ones are cut to it.", empty="no limit", rule=rule)
+    box = _Length(key, "", "", longest=spread.max)
+    if spread.mean is None:
+        box = replace(box, rule="Give two percentiles or more, in rising order.")
+        return [
+            *(
+                replace(box, key=f"{key}.p{p}", label=f"{noun} p{p}, tokens", help=f"{p}% are no longer than this.")
+                for p in spread.quantiles
+            ),
+            longest,
+        ]
+    box = replace(box, rule="The p95 must be 1 to 3.86 times the mean. Change the other too, or empty the p95.")
+    mean = replace(box, key=f"{key}.mean", label=f"{noun} mean, tokens", help="Emptied, it is what was measured.")
+    p95 = replace(box, key=f"{key}.p95", label=f"{noun} p95, tokens", help="One in twenty is longer.")
+    return [replace(mean, clears=[key]), replace(p95, empty="all the same"), longest]
 
 
-def _trace(visit: Visit) -> None:
-    def take(uploads: list[Upload]) -> str:
-        with visit.saved_file(uploads[0]) as path:
-            before = visit.stated("traffic")
-            visit.edit({"traffic.trace": path, "traffic.events": None, "traffic.duration_s": None})
-        visit.set_aside.setdefault("traffic", before if "trace" not in before else {})
-        return f"The traffic is now that of {uploads[0].name}."
-
-    def stop(fits_presets: bool) -> None:
-        table = visit.set_aside.get("traffic", {})
-        if fits_presets and (path := visit.scenario.traffic.trace):
-            table = stated(describe_traffic(path).traffic)
-            table["requests_per_day"] *= visit.scenario.traffic.trace_scale
-            table = {key: value for key, value in visit.stated("traffic").items() if "trace" not in key} | table
-        visit.edit({"traffic": table})
-        visit.set_aside.pop("traffic", None)
-
-    if trace := visit.scenario.traffic.trace:
+def _trace(visit: Visit, prefix: str, demand: Demand) -> None:
+    plan, owner = visit.plan, visit.plan.owner_of(prefix)
+    uploading.trace(visit, prefix)
+    if trace := demand.traffic.trace:
         parts.say(f"Replaying {trace.name}.")
         with st.container(horizontal=True):
-            st.button("Stop using it", on_click=session.action("trace", lambda: stop(False)))
-            st.button(
+            controls.button(visit, "Stop using it", lambda: edits.drop_trace(plan, visit.prefix(owner)), about=trace)
+            controls.button(
+                visit,
                 "Turn it into a profile",
-                on_click=session.action("trace", lambda: stop(True)),
+                lambda: edits.fit_profile(plan, visit.prefix(owner)),
+                about=trace,
                 help="Fits a volume, a profile, bursts and lengths to it, which you can then edit.",
             )
-    fields.uploader(
-        "A log with a time and two token counts for each request, or a series of rates",
-        "trace",
-        take,
-        "CSV, JSON lines, a workbook or a Prometheus query's result. A large one may be zipped.",
-    )
-
-
-if __name__ == "__main__":
-    show(session.current())

@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from tco.app import fields, parts, session
+from tco.app import controls, parts, session
+from tco.app.visit import Visit
 from tco.comparison.results import CandidateResult, Comparison
 from tco.report import charts, findings
 from tco.report.sentences import sentence
@@ -11,12 +12,12 @@ from tco.wording import percent
 _TOGETHER = "All together"
 
 
-def show() -> None:
+def show(visit: Visit) -> None:
     parts.title("The week", "From Monday at 00:00, or a trace's start. Bursts are shorter than the steps, and higher.")
-    comparison = session.comparison()
+    comparison = session.comparison(visit)
     names = [each.name for each in comparison.ranked]
     with st.columns(3)[0]:
-        name = fields.pick("Candidate", [*names, *[_TOGETHER] * (len(names) > 1)], "week")
+        name = controls.pick(visit, "week", "Candidate", [*names, *[_TOGETHER] * (len(names) > 1)])
     results = [comparison.named(name)] if name in names else list(comparison.ranked)
     _outcomes(comparison, results)
     week = charts.week_charts(comparison, results)
@@ -39,12 +40,9 @@ def _outcomes(comparison: Comparison, results: list[CandidateResult]) -> None:
         counts = result.requests
         shares = (counts.useful, counts.late, counts.rejected, counts.timed_out, counts.lost)
         cells = [(percent(count / max(counts.offered, 1)), f"{count:,}") for count in shares]
-        rows += [[result.name, f"{counts.offered:,}", *cells]] if result.usage else []
+        flag = "misses are assumed" if result.candidate.api else ""
+        rows += [[(result.name, flag), f"{counts.offered:,}", *cells]] if result.usage else []
     if rows:
         headers = ["Requests a month", "Offered", "Useful", "Late or poor", "Rejected", "Timed out", "Lost"]
         parts.table(headers, rows, charts.colours(comparison))
     parts.bullets((each.name, f"{sentence(each.reason, 'app').rstrip('.')}.") for each in results if each.reason)
-
-
-if __name__ == "__main__":
-    show()

@@ -5,55 +5,58 @@ import streamlit as st
 from tco.analyses.answers import Over
 from tco.analyses.breakeven import break_even
 from tco.analyses.sensitivity import sensitivity
-from tco.analyses.years import plan_years
 from tco.analyses.years_wording import years_assumptions
-from tco.app import fields, parts, pinning, session
+from tco.app import controls, fields, parts, pinning, session
 from tco.app.fields import Field
 from tco.app.visit import Visit
-from tco.comparison.results import Comparison
 from tco.report import charts, ranking_table
 from tco.scenario.prices import Finance
 from tco.wording import money
 
 _LIMITS: dict[str, Over] = {"TPOT": "tpot_ms", "TTFT": "ttft_ms", "Total time": "e2e_ms"}
+_DRAWN = ("The unit cost", "The monthly bill")
 _USUAL = Finance()
 _FINANCE = (
-    Field("horizon_years", "Years", "How far the plan looks.", empty=f"{_USUAL.horizon_years:g}"),
-    Field("growth_per_year", "Growth, % a year", "Of the traffic.", "percent", "0"),
-    Field("discount_rate", "Discount, % a year", "For present values.", "percent", "0"),
-    Field("rental_fall_per_year", "Rents fall, % a year", "API prices too.", "percent", "0"),
-    Field("contract_months", "Contract, months", "A rate holds this long.", empty=f"{_USUAL.contract_months}"),
+    Field("finance.horizon_years", "Years", "How far the plan looks.", empty=f"{_USUAL.horizon_years:g}"),
+    Field("finance.growth_per_year", "Growth, % a year", "Of the traffic.", "percent", "0"),
+    Field("finance.discount_rate", "Discount, % a year", "For present values.", "percent", "0"),
+    Field("finance.rental_fall_per_year", "Rents fall, % a year", "API prices too.", "percent", "0"),
+    Field("finance.contract_months", "Contract, months", "A rate holds this long.", empty=f"{_USUAL.contract_months}"),
 )
 
 
 def show(visit: Visit) -> None:
     parts.title("What if")
-    comparison = session.comparison()
-    sections = {"Volume": _volume, "SLO": _slo, "Sensitivity": _tornado, "Years": _years, "Pin": pinning.show}
-    if comparison.scenario.job:
+    sections = {"Volume": _volume, "SLO": _slo, "Sensitivity": _tornado, "Years": _years, "Pin": _pin}
+    if visit.plan.scenario.job:
         del sections["SLO"]
-    tabs = st.tabs(list(sections), key="what if tab", on_change="rerun")
-    for tab, section in zip(tabs, sections.values(), strict=True):
+    for tab, section in controls.tabs("what if", sections):
         if tab.open:
             with tab, session.guarded():
-                section(visit, comparison)
+                section(visit)
 
 
-def _volume(visit: Visit, comparison: Comparison) -> None:
-    _break_even(visit, comparison, "requests_per_day")
+def _pin(visit: Visit) -> None:
+    pinning.show(visit, session.comparison(visit))
 
 
-def _slo(visit: Visit, comparison: Comparison) -> None:
+def _volume(visit: Visit) -> None:
+    _break_even(visit, "requests_per_day")
+
+
+def _slo(visit: Visit) -> None:
     with st.columns(3)[0]:
-        limit = fields.pick("Limit to move", list(_LIMITS) if comparison.has_tokens else ["Total time"], "limit")
-    _break_even(visit, comparison, _LIMITS[limit])
+        limit = controls.pick(
+            visit, "limit", "Limit to move", list(_LIMITS) if visit.plan.study.has_tokens else ["Total time"]
+        )
+    _break_even(visit, _LIMITS[limit])
 
 
-def _break_even(visit: Visit, comparison: Comparison, over: Over) -> None:
-    with session.progress():
-        found = visit.answer(comparison, over, lambda: break_even(visit.planner, comparison, over))
+def _break_even(visit: Visit, over: Over) -> None:
+    planner, comparison = visit.plan.planner, session.comparison(visit)
+    found = session.answer(visit, over, lambda: break_even(planner, comparison, over), "The break-even")
     parts.answer(found.sentences[0], found.sentences[1:], bool(found.curves))
-    is_monthly = bool(found.curves) and st.toggle("Draw the monthly bill")
+    is_monthly = bool(found.curves) and controls.pick(visit, "drawn", "Draw", _DRAWN, kind="row") == _DRAWN[1]
     parts.chart(
         charts.breakeven_chart(found, "monthly_cost" if is_monthly else "unit_cost"),
         "The lowest line wins, and a ring marks a change of winner. Each tooth is one more replica or server. A line "
@@ -62,9 +65,9 @@ def _break_even(visit: Visit, comparison: Comparison, over: Over) -> None:
     parts.warnings(found.notices)
 
 
-def _tornado(visit: Visit, comparison: Comparison) -> None:
-    with session.progress():
-        found = visit.answer(comparison, "sensitivity", lambda: sensitivity(visit.planner, comparison))
+def _tornado(visit: Visit) -> None:
+    planner, comparison = visit.plan.planner, session.comparison(visit)
+    found = session.answer(visit, "sensitivity", lambda: sensitivity(planner, comparison), "The sensitivity")
     for tornado in found.tornadoes:
         parts.chart(
             charts.tornado_chart(found, tornado),
@@ -76,10 +79,10 @@ def _tornado(visit: Visit, comparison: Comparison) -> None:
     parts.warnings(found.notices)
 
 
-def _years(visit: Visit, comparison: Comparison) -> None:
-    fields.row(_FINANCE, "years", "finance.", columns=5)
-    with session.progress():
-        plan = visit.answer(comparison, "years", lambda: plan_years(visit.planner, comparison))
+def _years(visit: Visit) -> None:
+    fields.row(visit, _FINANCE, columns=3)
+    comparison = session.comparison(visit)
+    plan = session.years(visit, comparison)
     if not plan.candidates:
         parts.note("No candidate with a price meets the targets, so there is nothing to plan.")
         return
@@ -96,7 +99,3 @@ def _years(visit: Visit, comparison: Comparison) -> None:
     parts.table(headers, rows, charts.colours(comparison))
     parts.chart(charts.fleet_years_chart(plan))
     parts.warnings(plan.notices)
-
-
-if __name__ == "__main__":
-    show(session.current())

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from tco.cli.console import JsonFlag, print_json
+from tco.cli.options import Settings
 
 
 def command(
@@ -25,13 +26,14 @@ def command(
         ),
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the app in a browser.")] = True,
+    settings: Settings = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Explore a scenario in the browser."""
     from tco.app import opening, server
 
     port = server.free_port(host, port)
-    opening.choose(paths or [])
+    opening.choose(paths or [], settings or ())
     url = server.url_of(host, port)
     if not server.is_local(host):
         typer.echo(

@@ -1,0 +1,143 @@
+"""The changes that take more than one key: an upload, a trace, and the scenario as text. Each says what it did."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tco.app.plan import Draft, Plan
+from tco.comparison.uploads import measurements_in, scenario_in
+from tco.files.uploads import Upload
+from tco.scenario.changes import stated, value_at
+from tco.scenario.model import Scenario
+from tco.scenario.roster import free_name, with_candidates
+from tco.scenario.toml_file import scenario_from_dict
+from tco.traffic.describe import describe_traffic
+from tco.traffic.trace import Trace
+from tco.wording import listed
+
+_OF_A_TRACE = ("trace", "trace_scale", "trace_unit", "trace_columns", "trace_block_tokens")
+_OF_THE_WEEK = ("requests_per_day", "rate_rps", "profile", "events", "duration_s", "log_span_s")
+"""What any log takes the place of."""
+_OF_REQUESTS = ("burstiness", "input_tokens", "output_tokens", "prefixes", "conversations")
+"""What a log of requests takes the place of too."""
+
+
+def upload(plan: Plan, uploads: Sequence[Upload]) -> tuple[str, str]:
+    """A scenario replaces this one; results replace an example's or join the user's. Also gives a candidate to show."""
+    change = f"Uploading {uploads[0].name}"
+    with plan.saved(uploads) as folder:
+        if scenario := scenario_in(folder, plan.planner.sources):
+            plan.start(scenario, change)
+            names = [each.name for each in scenario.candidates]
+            return f"Opened a scenario with {listed(names)}. Undo brings back the one before.", names[0]
+        return add_candidates(plan, measurements_in(folder, plan.planner.sources), change)
+
+
+def add_candidates(plan: Plan, found: Scenario, change: str) -> tuple[str, str]:
+    lengths, example = _lengths(plan), plan.revision.example
+    if example is None:
+        plan.accept(with_candidates(plan.scenario, found.candidates), change)
+        moved = "With them, the lengths taken from the measurements have changed: set your own on Traffic."
+        remark = moved if _lengths(plan) != lengths else ""
+    else:
+        plan.start(_with_own_work(found, plan.scenario, plan.scenario_of(example)), change)
+        remark = "The example's own candidates, traffic and targets are gone, and what you changed or added is kept."
+    names = [each.name for each in plan.scenario.candidates[-len(found.candidates) :]]
+    return f"Read {listed(names)}. {remark} Check prices and volume in the sidebar, then open Compare.", names[0]
+
+
+def _lengths(plan: Plan) -> list[object]:
+    return [plan.value(f"traffic.{side}_tokens") for side in ("input", "output")]
+
+
+def _with_own_work(found: Scenario, now: Scenario, example: Scenario) -> Scenario:
+    """An example's assumptions are not the user's, but what the user has added or typed over them is."""
+    mine, theirs = stated(now), stated(example)
+    kept = _changed(mine, theirs)
+    for table in kept.keys() & {"traffic", "site"}:
+        kept[table] = _changed(mine[table], theirs.get(table, {}))
+    if "trace_scale" in kept.get("traffic", {}):
+        kept["traffic"]["trace"] = mine["traffic"]["trace"]
+    examples = {each.name: each for each in example.candidates}
+    names = {
+        each.name for each in now.candidates if each.name not in examples or (each.api and each != examples[each.name])
+    }
+    names |= {pool for each in now.candidates if each.hybrid and each.name in names for pool in each.hybrid.pools}
+    names |= {now.quality.baseline} if "quality" in kept and now.quality.baseline else set()
+    kept["candidate"] = [table for table in mine["candidate"] if table["name"] in names]
+    for table in map(stated, found.candidates):
+        kept["candidate"].append(
+            table | {"name": free_name(table["name"], (each["name"] for each in kept["candidate"]))}
+        )
+    if "ranges" in kept:
+        kept["ranges"] = _changed(mine["ranges"], theirs.get("ranges", {}))
+    return scenario_from_dict(kept, origin="With what you changed in the example", folder=None)
+
+
+def _changed(mine: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in mine.items() if value != theirs.get(key)}
+
+
+def use_trace(plan: Plan, prefix: str, path: Path) -> str:
+    """What it takes the place of leaves the scenario, and so does what belonged to the trace before it."""
+    is_of_requests = isinstance(plan.planner.sources.traffic_log(path), Trace)
+    gone = (*_OF_A_TRACE, *_OF_THE_WEEK, *_OF_REQUESTS * is_of_requests)
+    plan.edit({f"{prefix}traffic": _traffic(plan, prefix, gone) | {"trace": path}}, f"Uploading {path.name}")
+    return f"The traffic is now that of {path.name}."
+
+
+def drop_trace(plan: Plan, prefix: str) -> None:
+    """What it took the place of comes back from the history. What was edited meanwhile stays."""
+    key = f"{prefix}traffic"
+    before = plan.earlier(lambda scenario: value_at(scenario, f"{key}.trace") is None)
+    old = stated(value_at(before, key)) if before else {}
+    back = {name: value for name, value in old.items() if name in (*_OF_THE_WEEK, *_OF_REQUESTS)}
+    plan.edit({key: back | _traffic(plan, prefix, _OF_A_TRACE)}, "Dropping the trace")
+
+
+def fit_profile(plan: Plan, prefix: str) -> None:
+    key = f"{prefix}traffic"
+    if (trace := plan.value(f"{key}.trace")) is None:
+        return
+    fitted = describe_traffic(trace).table
+    fitted["requests_per_day"] *= plan.value(f"{key}.trace_scale")
+    plan.edit({key: _traffic(plan, prefix, _OF_A_TRACE) | fitted}, "Turning the trace into a profile")
+
+
+def _traffic(plan: Plan, prefix: str, without: Sequence[str]) -> dict[str, Any]:
+    return {name: value for name, value in plan.stated(f"{prefix}traffic").items() if name not in without}
+
+
+def apply_draft(plan: Plan) -> str | None:
+    """Only what the draft changed is applied, so an edit made in a box since it was begun stays too."""
+    if (draft := plan.history.draft) is None:
+        return None
+    plan.accept(_with_draft(plan, draft), "Editing the text")
+    plan.remember(draft=None)
+    return "The text is applied."
+
+
+def _with_draft(plan: Plan, draft: Draft) -> Scenario:
+    typed = plan.scenario_of(draft.text)
+    if draft.base == plan.revision.toml:
+        return typed
+    base, mine, now = map(tomllib.loads, (draft.base, plan.text_of(typed), plan.revision.toml))
+    return scenario_from_dict(_merged(base, mine, now), origin="With the edits made since", folder=plan.home)
+
+
+def _is_named_tables(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, dict) and "name" in each for each in value)
+
+
+def _merged(base: Any, mine: Any, now: Any) -> Any:
+    """Where both changed one value, the draft wins. None is a key that is not there."""
+    if mine == base:
+        return now
+    sides = (base or type(mine)(), mine, now)
+    if all(map(_is_named_tables, sides)):
+        return list(_merged(*({each["name"]: each for each in side} for side in sides)).values())
+    if not all(isinstance(side, dict) for side in sides):
+        return mine
+    merged = {key: _merged(*(side.get(key) for side in sides)) for key in mine | now}
+    return {key: value for key, value in merged.items() if value is not None}
