@@ -1,6 +1,7 @@
 """The answers to the questions that follow a comparison: from what volume, on which assumption, over how many years."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +11,11 @@ from tco.finding import Finding
 from tco.scenario.prices import Finance
 
 Over = Literal["requests_per_day", "tpot_ms", "ttft_ms", "e2e_ms"]
+
+
+def for_model(model: str | None, findings: Iterable[Finding]) -> list[Finding]:
+    """Where models are ranked apart, each finding says which it concerns."""
+    return [Finding("of_one_model", model=model, finding=each) if model else each for each in findings]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,15 +61,16 @@ class Pocket:
     winner: str | None
     around: str | None
     saving: float
-    """At most, as a share of what `around` costs."""
+    deepest_at: float
+    """Where it saves most, and that saving as a share of what `around` costs."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class BreakEven:
     comparison: Comparison
     over: Over
-    label: str
-    """For an axis, such as "requests a day"."""
+    workload: str | None
+    """The one that moves. None when all do."""
     now: float | None
     """The scenario's own value. None for a limit that it does not have."""
     low: float
@@ -72,7 +79,7 @@ class BreakEven:
     """Of the candidates that have a price and pass the quality gate."""
     crossovers: tuple[Crossover, ...]
     pockets: tuple[Pocket, ...]
-    sentences: tuple[str, ...]
+    findings: tuple[Finding, ...]
     notices: tuple[Finding, ...] = ()
 
 
@@ -92,14 +99,18 @@ class Flip:
     winner: str | None
     """Who wins beyond that value. None when no candidate passes there."""
     is_estimate: bool
+    """False for a price, whose flip is exact."""
+    confirmed: tuple[float, float] | None = None
+    """For an estimate: the values just short of it and just beyond, at which the two winners were checked."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Swing:
     """One bar of a tornado."""
 
     key: str
-    label: str
+    owner: str | None
+    """The candidate or workload whose key it is."""
     now: float
     low: End
     high: End
@@ -124,7 +135,11 @@ class Tornado:
     chances: dict[str, float]
     """The share of draws in which each candidate is cheapest. Empty when the user gave no range."""
     chance_of_none: float
-    sentences: tuple[str, ...]
+    growth: Swing | None
+    """When the growth is ranged. It leaves today alone, so its winners and unit costs are those over the plan."""
+    plan_winner: str | None
+    """Over the plan at the stated growth, when the growth is ranged."""
+    findings: tuple[Finding, ...]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -141,13 +156,17 @@ class PoolMonth:
     name: str
     replicas: int
     """With spares. When autoscaled, the most at once."""
-    servers: int | None
+    servers: int | None = None
     """Held in this month. None unless the hardware is owned."""
-    bought: int
-    retired: int
-    """Both at the month's start."""
-    purchases: float
-    resale: float
+    bought: int = 0
+    """Ordered and paid for. Month 1 also has those ordered before the plan starts."""
+    delivered: int = 0
+    retired: int = 0
+    """All at the month's start."""
+    peak_kw: float | None = None
+    """What the owned servers draw with every replica at full load, PUE included. None without servers or power."""
+    purchases: float = 0.0
+    resale: float = 0.0
     bill: Bill
     """The cash lines: no `capital`. Rental rates have the month's `rental_index` in them."""
 
@@ -164,6 +183,8 @@ class Month:
     passes: bool
     """False when the candidate's fleet is capped below what the month needs."""
     pools: tuple[PoolMonth, ...]
+    paid_early: float
+    """What paying before the plan starts adds to the present value of month 1's purchases."""
     running: float
     """The pools' bills and, for a hybrid, its own `operations_per_month`."""
     useful: float
@@ -184,6 +205,24 @@ class Month:
     @property
     def cash(self) -> float:
         return self.purchases - self.resale + self.running
+
+    @property
+    def present_value(self) -> float:
+        return self.cash * self.discount_factor + self.paid_early
+
+    @property
+    def peak_kw(self) -> float | None:
+        known = [pool.peak_kw for pool in self.pools if pool.peak_kw is not None]
+        return math.fsum(known) if known else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    pool: str
+    servers: int
+    month: int
+    """In which they are ordered and paid for. 0 is the month before the plan starts."""
+    serves_from: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -212,7 +251,14 @@ class CandidateYears:
     """`present_value` less `remaining_value`, over the discounted useful work."""
     outgrown_in: int | None
     """The first month that does not pass."""
-    paybacks: tuple[PaybackMonth, ...]
+    max_kw_binds_in: int | None
+    """The first month in which `site.max_kw` keeps its owned servers from growing."""
+    orders: tuple[Order, ...]
+
+    @property
+    def net_present_value(self) -> float:
+        """What a plan is ranked by."""
+        return self.present_value - self.remaining_value
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -221,5 +267,11 @@ class YearsPlan:
     finance: Finance
     candidates: tuple[CandidateYears, ...]
     """Those that are ok today, in the scenario's order."""
-    sentences: tuple[str, ...]
+    paybacks: dict[str, tuple[PaybackMonth, ...]]
+    """By candidate."""
+    winners: tuple[str | None, ...]
+    """For each of the comparison's rankings, the cheapest of those that last."""
+    verdict: tuple[Finding, ...]
+    """Who is cheapest now and who over the plan. It belongs beside the comparison's verdict."""
+    findings: tuple[Finding, ...]
     notices: tuple[Finding, ...] = ()

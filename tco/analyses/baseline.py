@@ -74,8 +74,9 @@ class CandidateChange:
     before: Figures | None
     after: Figures | None
     """None for a candidate that is new, or gone."""
-    unit_cost_change: float | None
-    """As a share of the earlier cost. None when either is missing, or the currencies differ."""
+    monthly_cost_change: float | None = None
+    unit_cost_change: float | None = None
+    """Each as a share of the earlier cost. None when either is missing, or the currencies differ."""
 
 
 @dataclass(frozen=True)
@@ -152,9 +153,12 @@ def _present(result: CandidateResult) -> Figures:
 
 
 def _change(name: str, before: Figures | None, after: Figures | None, same_money: bool) -> CandidateChange:
-    if same_money and before and after and before.unit_cost and after.unit_cost is not None:
-        return CandidateChange(name, before, after, after.unit_cost / before.unit_cost - 1)
-    return CandidateChange(name, before, after, None)
+    if not (same_money and before and after):
+        return CandidateChange(name, before, after)
+    costs = ((before.monthly_cost, after.monthly_cost), (before.unit_cost, after.unit_cost))
+    return CandidateChange(
+        name, before, after, *(new / old - 1 if old and new is not None else None for old, new in costs)
+    )
 
 
 def _keys(baseline: Baseline, comparison: Comparison) -> Iterator[InputChange]:

@@ -2,28 +2,21 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
-import numpy as np
-
-from tco.analyses.answers import BreakEven, CostCurve, Crossover, CurvePoint, Over, Pocket
-from tco.analyses.breakeven_wording import job_sentence, limit_sentences, pocket_sentences, winner_sentences
+from tco.analyses.answers import BreakEven, CostCurve, Crossover, CurvePoint, Over, for_model
+from tco.analyses.crossovers import Winners, confirmed_winners
 from tco.analyses.sweep.axis import MOST_REQUESTS_PER_DAY, Axis, plain_axis, volume_axis
-from tco.analyses.sweep.crossings import MARGIN, Crossings
-from tco.analyses.sweep.response import Response
-from tco.analyses.sweep.stretches import Stretch, changes, lasting
-from tco.analyses.sweep.sweeper import Sweeper, rivals, rounded
+from tco.analyses.sweep.curve import FleetCurve, unit_cost
+from tco.analyses.sweep.intervals import changes, middle, rounded
+from tco.analyses.sweep.sweep import GRID_STEP, Sweep, grid, rivals
 from tco.comparison.planner import Planner
-from tco.comparison.results import Comparison
+from tco.comparison.results import Comparison, Ranking
 from tco.errors import InputError
-from tco.finding import Finding, Notice
-from tco.scenario.targets import DEFAULT_SLO
+from tco.finding import Finding
 
 DECADES = 5
 _STEPS_DRAWN = 48
 _MARKS = (1, 1.2, 1.5, 1.8, 2.2, 2.6, 3, 3.7, 4.5, 5.5, 6.7, 8.2)
-_LEAST_SAVING = 0.005
-_LIMIT_FACTORS = (1 / 8, 1 / 4, 1 / 3, 1 / 2, 0.7, 1, 1.4, 2, 4)
 
 
 def break_even(
@@ -32,41 +25,40 @@ def break_even(
     over: Over = "requests_per_day",
     low: float | None = None,
     high: float | None = None,
+    workload: str | None = None,
 ) -> BreakEven:
     axis = volume_axis(comparison) if over == "requests_per_day" else _limit_axis(comparison, over)
-    sweeper = Sweeper(planner, comparison, axis, rivals(comparison))
-    low, high = _cover_volumes(sweeper, low, high) if axis.is_volume else _cover_limits(sweeper, comparison, low, high)
-    crossovers: list[Crossover] = []
-    pockets: list[Pocket] = []
-    sentences: list[str] = []
+    low, high = _span(low, high, _usual_volumes(axis) if axis.is_volume else _usual_limits(comparison, axis), axis.now)
+    values = grid(low, axis.now or low, high, GRID_STEP if axis.is_volume else 2)
+    sweep = Sweep(planner, comparison, axis, rivals(comparison))
+    sweep.size_grid(values)
+    found: list[Winners] = []
+    findings: list[Finding] = []
     for ranking in comparison.rankings:
-        if not (names := [name for name in sweeper.responses if name in ranking.names]):
-            continue
-        search = Crossings(sweeper, names, low, high, comparison.scenario.slo.attainment)
-        raw = search.settled()
-        kept = lasting(raw)
-        found = [search.crossover(raw, below, above, ranking.model) for below, above in pairwise(kept)]
-        brief = [pocket for pocket in _pockets(sweeper, raw, kept) if not _is_unsettled(pocket, found)]
-        said = [*winner_sentences(kept, found, brief, over), *pocket_sentences(brief, over)]
-        if not axis.is_volume:
-            said += limit_sentences(sweeper, names, comparison, over, low)
-        sentences += [f"For {ranking.model}: {each}" if ranking.model else each for each in said]
-        crossovers += found
-        pockets += brief
-    if sentences and (job := comparison.scenario.job):
-        sentences.append(job_sentence(job, axis.now or 1))
+        if names := [name for name in sweep.curves if name in ranking.names]:
+            found.append(confirmed_winners(sweep, names, low, high, ranking.model))
+            said = [
+                *_about_winners(found[-1], over),
+                Finding("winner_at_own_value", over=over, now=axis.now, winner=ranking.winner),
+            ]
+            said += [] if axis.is_volume else _halved_and_doubled(sweep, comparison, ranking, over, (low, high))
+            findings += for_model(ranking.model, said)
+    if findings and (job := comparison.scenario.job):
+        findings.append(Finding("job_as_a_volume", requests=job.requests, requests_per_day=axis.now))
+    crossovers = tuple(crossover for winners in found for crossover in winners.crossovers)
+    curves = (sweep.curves[result.name] for result in comparison.candidates if result.name in sweep.curves)
     return BreakEven(
         comparison=comparison,
         over=over,
-        label=axis.label,
+        workload=workload,
         now=axis.now,
         low=low,
         high=high,
-        curves=tuple(_curve(response, low, high) for response in sweeper.responses.values()),
-        crossovers=tuple(crossovers),
-        pockets=tuple(pockets),
-        sentences=tuple(sentences) or ("No candidate has a price and passes the quality gate, so none can win.",),
-        notices=(*_notices(sweeper, crossovers), *(sweeper.extended(high) if axis.is_volume else ())),
+        curves=tuple(_cost_curve(curve, values, axis) for curve in curves),
+        crossovers=crossovers,
+        pockets=tuple(pocket for winners in found for pocket in winners.pockets),
+        findings=tuple(findings) or (Finding("none_can_win"),),
+        notices=tuple(_notices(sweep, crossovers)),
     )
 
 
@@ -78,8 +70,24 @@ def _limit_axis(comparison: Comparison, over: Over) -> Axis:
     return plain_axis(comparison, f"slo.{over}")
 
 
-def _span(low: float | None, high: float | None, usual: tuple[float, float]) -> tuple[float, float]:
-    """An end that was given alone keeps the usual width."""
+def _usual_volumes(axis: Axis) -> tuple[float, float]:
+    """From three decades below the plan's own to two above, but from no less than 100 a day."""
+    decade = math.floor(math.log10(axis.now or 1) + 1e-9)
+    first = min(max(decade - 3, min(decade, 2)), 6)
+    return 10.0**first, 10.0 ** (first + DECADES)
+
+
+def _usual_limits(comparison: Comparison, axis: Axis) -> tuple[float, float]:
+    """Around the plan's limit. With none, from where the fastest candidate fails to where the slowest is free of it."""
+    if axis.now:
+        return rounded(axis.now / 8), rounded(axis.now * 4)
+    latencies = [getattr(result.served, axis.key.rpartition(".")[2]) for result in rivals(comparison)]
+    typical, slowest = ([getattr(each, key) for each in latencies if each and each.p50] for key in ("p50", "p99"))
+    return rounded(min(typical, default=1000) / 2), rounded(max(slowest, default=10_000) * 2)
+
+
+def _span(low: float | None, high: float | None, usual: tuple[float, float], now: float | None) -> tuple[float, float]:
+    """An end that was given alone keeps the usual width. The plan's own value is always within."""
     for flag, value in (("--from", low), ("--to", high)):
         if value is not None and not 0 < value <= MOST_REQUESTS_PER_DAY:
             raise InputError(f"{flag} {value:g}: should be above 0 and at most {MOST_REQUESTS_PER_DAY:g}.")
@@ -87,93 +95,87 @@ def _span(low: float | None, high: float | None, usual: tuple[float, float]) -> 
         raise InputError(f"--from ({low:g}) is not below --to ({high:g}). Are they swapped?")
     width = usual[1] / usual[0]
     low = low or (usual[0] if not high or high > usual[0] else high / width)
-    return low, high or (usual[1] if low < usual[1] else low * width)
+    high = high or min(usual[1] if low < usual[1] else low * width, MOST_REQUESTS_PER_DAY)
+    return min(low, now or low), max(high, now or high)
 
 
-def _cover_volumes(sweeper: Sweeper, low: float | None, high: float | None) -> tuple[float, float]:
-    """By default, from three decades below the scenario's own to two above, but from no less than 100 a day."""
-    decade = math.floor(math.log10(sweeper.axis.now or 1) + 1e-9)
-    first = min(max(decade - 3, min(decade, 2)), 6)
-    low, high = _span(low, high, (10.0**first, 10.0 ** (first + DECADES)))
-    sweeper.cover(low, high, step=3.2, enough_replicas=8)
-    return low, high
-
-
-def _cover_limits(
-    sweeper: Sweeper, comparison: Comparison, low: float | None, high: float | None
-) -> tuple[float, float]:
-    usual = getattr(DEFAULT_SLO, sweeper.axis.key.partition(".")[2])
-    slowest = [result.served.e2e_ms.p95 for result in comparison.candidates if result.served.e2e_ms]
-    centre = sweeper.axis.now or usual or rounded(min(slowest, default=10_000))
-    limits = [centre if factor == 1 else rounded(centre * factor) for factor in _LIMIT_FACTORS]
-    span = _span(low, high, (limits[0], limits[-1]))
-    if low or high:
-        limits = [span[0], *map(rounded, np.geomspace(*span, len(limits))[1:-1]), span[1]]
-    sweeper.correct_rough_runs()
-    sweeper.run_all(limits)
-    return span
-
-
-def _pockets(sweeper: Sweeper, raw: Sequence[Stretch], kept: Sequence[Stretch]) -> Iterator[Pocket]:
-    for stretch in raw:
-        around = next(each.winner for each in kept if each.low <= stretch.low < each.high)
-        if stretch.winner is None or around is None or stretch.winner == around or stretch.width < MARGIN:
-            continue
-        values = np.geomspace(stretch.low, stretch.high, 9)[1:-1].tolist()
-        saving = max(
-            1 - sweeper.responses[stretch.winner].cost(at) / sweeper.responses[around].cost(at) for at in values
+def _about_winners(winners: Winners, over: Over) -> Iterator[Finding]:
+    crossovers, pockets = winners.crossovers, winners.pockets
+    edges = [winners.intervals[0].low, *(each.at for each in crossovers), winners.intervals[-1].high]
+    is_estimate = [False, *(not each.confirmed for each in crossovers), False]
+    for place, interval in enumerate(winners.intervals):
+        yield Finding(
+            "winner_between",
+            over=over,
+            winner=interval.winner,
+            ends=(edges[place], edges[place + 1]),
+            estimated=(is_estimate[place], is_estimate[place + 1]),
+            has_pockets=any(interval.low <= middle(each.low, each.high) < interval.high for each in pockets),
+            is_last=place == len(crossovers),
         )
-        if saving >= _LEAST_SAVING:
-            low, high = rounded(stretch.low), rounded(stretch.high)
-            yield Pocket(low=low, high=high, winner=stretch.winner, around=around, saving=saving)
+    yield from (Finding("change_not_clean", over=over, crossover=each) for each in crossovers if each.unsettled)
+    for pair in dict.fromkeys((each.winner, each.around) for each in pockets):
+        alike = tuple(each for each in pockets if (each.winner, each.around) == pair)
+        yield Finding("undercut_in_pockets", over=over, pockets=alike)
 
 
-def _is_unsettled(pocket: Pocket, crossovers: Sequence[Crossover]) -> bool:
-    zones = (each.unsettled for each in crossovers if each.unsettled)
-    return any(low <= pocket.low and pocket.high <= high for low, high in zones)
+def _halved_and_doubled(
+    sweep: Sweep, comparison: Comparison, ranking: Ranking, over: Over, span: tuple[float, float]
+) -> Iterator[Finding]:
+    """What halving the limit costs, and what doubling it saves."""
+    now, names = sweep.axis.now, [name for name in sweep.curves if name in ranking.names]
+    today = unit_cost(comparison.named(ranking.winner)) if ranking.winner else 0.0
+    for limit in (rounded(now / 2), rounded(now * 2)) if now and today else ():
+        if span[0] <= limit <= span[1]:
+            if winner := sweep.confirm_winner(limit, names):
+                sweep.size([(winner, limit)])
+            yield Finding(
+                "limit_moved",
+                over=over,
+                limit=limit,
+                is_halved=limit < (now or 0),
+                winner=winner,
+                cost=sweep.curves[winner].cost(limit) if winner else None,
+                today=today,
+                currency=comparison.scenario.currency,
+                unit=comparison.unit,
+            )
 
 
-def _curve(response: Response, low: float, high: float) -> CostCurve:
-    """A latency limit can change the fleet abruptly, so along it only the simulated points are given."""
+def _cost_curve(curve: FleetCurve, grid_values: Sequence[float], axis: Axis) -> CostCurve:
+    """A latency limit can change the fleet abruptly, so along it there are only the grid and the points sized."""
 
     def step(at: float) -> int | None:
-        fleet = response.fleet(at)
+        fleet = curve.fleet(at)
         return min(fleet.replicas or 0, _STEPS_DRAWN) if fleet else None
 
-    values = {run.at for run in response.runs if low <= run.at <= high}
-    if response.axis.is_volume:
+    low, high = grid_values[0], grid_values[-1]
+    values = {*grid_values, *(point.at for point in curve.points)}
+    if axis.is_volume:
         decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
         marks = (float(f"{mark}e{decade}") for decade in decades for mark in _MARKS)
-        values.update((low, high), (at for at in marks if low < at < high))
+        values.update(at for at in marks if low < at < high)
         values.update(side for sides in list(changes(step, sorted(values), precision=2e-3)) for side in sides)
-    points = tuple(_point(response, at) for at in sorted(values))
-    return CostCurve(name=response.name, colour=response.result.colour, points=points)
+    points = tuple(_point(curve, at) for at in sorted(values))
+    return CostCurve(name=curve.today.name, colour=curve.today.colour, points=points)
 
 
-def _point(response: Response, at: float) -> CurvePoint:
-    fleet, cost = response.fleet(at), response.cost(at)
+def _point(curve: FleetCurve, at: float) -> CurvePoint:
+    fleet = curve.fleet(at)
     return CurvePoint(
         at=at,
         replicas=fleet.replicas if fleet else None,
         monthly_cost=fleet.bill.total if fleet and fleet.bill else None,
-        unit_cost=cost if cost < math.inf else None,
-        simulated=response.run_at(at) is not None,
+        unit_cost=fleet.unit_cost.value if fleet and fleet.unit_cost else None,
+        simulated=curve.point_at(at) is not None,
     )
 
 
-def _notices(sweeper: Sweeper, crossovers: Sequence[Crossover]) -> Iterator[Finding]:
+def _notices(sweep: Sweep, crossovers: Sequence[Crossover]) -> Iterator[Finding]:
     if any(crossover.confirmed is None for crossover in crossovers):
-        yield Notice(
-            "crossover_unconfirmed",
-            "A crossover marked as an estimate could not be pinned down: the costs there are within sampling error of "
-            "each other, or checking it would be slow. Run tco compare at the values that matter to you.",
-        )
+        yield Finding("crossover_unconfirmed")
     if any(crossover.unsettled for crossover in crossovers):
-        yield Notice(
-            "crossover_unsettled",
-            "Around a crossover the winner changes more than once: whole replicas make the costs take turns, or a "
-            "fleet is so near its attainment target that random traffic decides its size. Treat the two as tied there.",
-        )
-    for name, response in sweeper.responses.items():
-        if any(pool.candidate.fleet.replicas for pool in response.result.pools):
-            yield Notice("fleet_held", f"{name}: Its fleet stays as stated. Remove fleet.replicas to have it resized.")
+        yield Finding("crossover_unsettled")
+    for name, curve in sweep.curves.items():
+        if any(pool.candidate.fleet.replicas for pool in curve.today.pools):
+            yield Finding("fleet_held").about(name)

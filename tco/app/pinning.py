@@ -11,8 +11,8 @@ from tco.comparison.results import Comparison
 from tco.files.uploads import Upload
 from tco.report import charts, ranking_table
 from tco.report.document import comparison_document
-from tco.report.terminal_changes import headline, input_change
-from tco.wording import money, percent
+from tco.report.terminal_changes import headline, input_change, signed
+from tco.wording import money
 
 _PIN = "pin"
 
@@ -42,7 +42,15 @@ def show(visit: Visit, comparison: Comparison) -> None:
     parts.answer(headline(changes), is_settled=not changes.winner_changed)
     currencies = (baseline.currency or "", comparison.scenario.currency)
     parts.table(
-        ["Candidate", "Status", "Replicas", "A month", f"Per {comparison.unit}", "Change"],
+        [
+            "Candidate",
+            "Status",
+            "Replicas",
+            "A month",
+            f"Per {comparison.unit}",
+            "Change of bill",
+            "Change of unit cost",
+        ],
         (_row(each, *currencies) for each in changes.candidates),
         charts.colours(comparison),
         changes.recommended,
@@ -55,9 +63,12 @@ def _row(change: CandidateChange, old_currency: str, currency: str) -> list[part
     cells = [
         (new, f"before: {old}" if change.before and old != new else "") for old, new in zip(before, after, strict=True)
     ]
-    share = change.unit_cost_change
-    moved = ranking_table.NONE if share is None else "+" * (share > 0) + "-" * (share < 0) + percent(abs(share))
-    return [change.name, *cells, "new" if change.before is None else "gone" if change.after is None else moved]
+    news = "new" if change.before is None else "gone" if change.after is None else None
+    return [
+        change.name,
+        *cells,
+        *(news or signed(each) for each in (change.monthly_cost_change, change.unit_cost_change)),
+    ]
 
 
 def _figures(figures: Figures | None, currency: str) -> list[str]:

@@ -19,9 +19,9 @@ from tco.comparison.sources import scenario_file
 from tco.comparison.study import naming
 from tco.report.answers_document import review_document
 from tco.report.terminal import comparison_report
-from tco.report.terminal_answers import years_report
 from tco.report.terminal_changes import changes_report
 from tco.report.terminal_parts import print_report
+from tco.report.terminal_years import years_report
 from tco.report.verdict import verdict_text
 from tco.sizing.task import Method
 

@@ -14,7 +14,7 @@ from typing import Literal
 from tco.comparison.pool import PoolResult
 from tco.comparison.requests import Requests, whole_requests
 from tco.cost import pricing
-from tco.cost.energy import Energy
+from tco.cost.energy import Energy, fits_the_site
 from tco.cost.lines import Bill
 from tco.curves.model_names import model_family
 from tco.finding import Finding
@@ -54,7 +54,7 @@ class CandidateResult:
     def cheapest_of(self, options: Sequence[SimResult]) -> "CandidateResult":
         """With the fleet that passes at the lowest unit cost; if none passes, with the one that comes nearest."""
         fleets = [self._with(usage) for usage in options]
-        if passing := [fleet for fleet in fleets if fleet.usage and fleet.usage.failure is None]:
+        if passing := [fleet for fleet in fleets if fleet.usage and not fleet.usage.failure and fleet.fits_site]:
             return min(passing, key=lambda fleet: math.inf if (cost := fleet._per_unit()) is None else cost)
         return max(fleets, key=lambda fleet: fleet.served.busy_hour_attainment, default=self)
 
@@ -108,7 +108,7 @@ class CandidateResult:
     def status(self) -> Status:
         if self.quality_failure:
             return "fails_quality"
-        if self.usage is None or self.usage.failure:
+        if self.usage is None or self.usage.failure or not self.fits_site:
             return "fails_slo"
         return "ok" if self.bill else "unpriced"
 
@@ -119,10 +119,28 @@ class CandidateResult:
             return self.quality_failure
         if self.sizing.unreachable and self.usage is None:
             return Finding("as_sized", clause=self.sizing.unreachable.reason)
+        if self.status == "fails_slo" and self.is_held_by_max_kw:
+            return Finding("over_max_kw", kw=self.site_kw, max_kw=self.pools[0].site.max_kw, fits=self.fits_site)
         if self.usage and self.usage.failure:
             return Finding("as_sized", clause=self.usage.failure)
         unpriced = next((pool.name for pool in self.pools if not pool.candidate.has_price), None)
         return None if unpriced is None else about_pool(self.candidate, unpriced, Finding("no_price", name=unpriced))
+
+    @property
+    def site_kw(self) -> float:
+        """What its owned servers count for against `site.max_kw`."""
+        return sum((pool.servers or 0) * pool.server_kw for pool in self.pools)
+
+    @property
+    def fits_site(self) -> bool:
+        return (site := self.pools[0].site).max_kw is None or fits_the_site(self.site_kw, site)
+
+    @property
+    def is_held_by_max_kw(self) -> bool:
+        """It is over the limit; or one more server would be, and its overflow or its autoscaler must make do."""
+        first, hybrid = self.pools[0], self.candidate.hybrid
+        can_adapt = (hybrid and hybrid.primary) or (first.candidate.fleet.autoscale and self.status == "fails_slo")
+        return not self.fits_site or bool(can_adapt and not fits_the_site(self.site_kw + first.server_kw, first.site))
 
     # Its fleet, and what that delivers.
 

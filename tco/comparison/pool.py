@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tco.cost import pricing
-from tco.cost.energy import Energy, PowerDraw, pool_energy
+from tco.cost.energy import Energy, PowerDraw, pool_energy, server_kw
 from tco.cost.lines import Bill
 from tco.cost.ownership import servers_of
 from tco.cost.rental import reserved_base
@@ -66,6 +66,11 @@ class PoolResult:
     def servers(self) -> int | None:
         """Bought, or taken from those already owned. None unless the hardware is owned."""
         return servers_of(self.candidate.own, self.usage) if self.candidate.own and self.usage else None
+
+    @property
+    def server_kw(self) -> float:
+        """One owned server's, at full load and with PUE. Zero for any other pool."""
+        return server_kw(self.candidate.own, self.power, self.site) if self.candidate.own and self.power else 0.0
 
     @property
     def reserved_replicas(self) -> int:

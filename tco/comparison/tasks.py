@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
+from tco.comparison.site_limit import most_replicas
 from tco.comparison.study import ScenarioError, Study, in_scenario
 from tco.scenario.candidate import Candidate
 from tco.scenario.targets import Slo
@@ -39,7 +40,20 @@ def sizing_task(
 ) -> SizingTask:
     """A lone pool has no name, so that candidates that differ only in their prices are simulated once."""
     scenario, hybrid = study.scenario, candidate.hybrid
-    pools = tuple(_pool(scenario.named(name), fits) for name in (hybrid.pools if hybrid else [candidate.name]))
+    pools = tuple(
+        _pool(
+            pool,
+            fits,
+            most_replicas(
+                pool,
+                study.curve_of.get(pool.name),
+                fits.get(pool.name),
+                scenario.site,
+                bool(hybrid and hybrid.primary == pool.name),
+            ),
+        )
+        for pool in study.pools_of(candidate)
+    )
     return SizingTask(
         demand=demand,
         slo=Slo() if scenario.job else scenario.slo,
@@ -56,13 +70,17 @@ def task_key(task: SizingTask) -> Hashable:
     return task.key
 
 
-def _pool(candidate: Candidate, fits: Mapping[str, Fit]) -> Pool:
+def _pool(candidate: Candidate, fits: Mapping[str, Fit], site_replicas: int | None) -> Pool:
     pool = Pool(
         name=candidate.name, fit=fits.get(candidate.name), fleet=candidate.fleet, max_context=candidate.max_context
     )
     if own := candidate.own:
         slots = None if own.servers_available is None else own.servers_available * own.replicas_per_server
-        return replace(pool, replicas_per_server=own.replicas_per_server, max_replicas=slots)
+        return replace(
+            pool,
+            replicas_per_server=own.replicas_per_server,
+            max_replicas=min(filter(None, (slots, site_replicas)), default=None),
+        )
     if (rent := candidate.rent) and rent.preemptions_per_hour:
         return replace(pool, preemptions_per_hour=rent.preemptions_per_hour, replacement_s=rent.replacement_s)
     return replace(pool, assumed_attainment=candidate.api.attainment) if candidate.api else pool

@@ -43,6 +43,15 @@ class PowerDraw:
         return np.asarray(replicas_at_batch @ np.maximum(self.at(batches) - self.idle_w, 0.0))
 
 
+def server_kw(own: Own, power: PowerDraw, site: Site) -> float:
+    """What one server counts for against `site.max_kw`: all its slots at full load, with PUE."""
+    return power.loaded_w * own.replicas_per_server * site.pue / 1000
+
+
+def fits_the_site(kw: float, site: Site) -> bool:
+    return site.max_kw is None or kw <= site.max_kw * (1 + 1e-9)
+
+
 def idle_kwh(draw: PowerDraw | None, powered_hours: float) -> float:
     """What the powered slots would draw with no traffic at all, before PUE."""
     return draw.idle_w * powered_hours / 1000 if draw else 0.0

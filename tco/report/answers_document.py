@@ -2,13 +2,14 @@
 
 from dataclasses import asdict
 
-from tco.analyses.answers import BreakEven, CandidateYears, Month, Sensitivity, YearsPlan
+from tco.analyses.answers import BreakEven, CandidateYears, Month, PaybackMonth, Sensitivity, Swing, Tornado, YearsPlan
 from tco.analyses.baseline import Changes
 from tco.comparison.results import Comparison
 from tco.finding import Finding
 from tco.report.assumptions import assumption_documents
 from tco.report.document import Document, comparison_document, json_ready
-from tco.report.sentences import warning_documents
+from tco.report.sentences import sentence, warning_documents
+from tco.report.sentences.sweeps import input_label
 from tco.report.verdict import caveat_texts
 from tco.units import SECONDS_PER_DAY
 from tco.version import __version__
@@ -27,10 +28,11 @@ def breakeven_document(answer: BreakEven) -> Document:
     volume = {"requests_per_day": comparison.demand.mean_rps * SECONDS_PER_DAY}
     body = {
         "over": over,
+        "workload": answer.workload,
         "now": answer.now,
         "low": answer.low,
         "high": answer.high,
-        "sentences": answer.sentences,
+        "sentences": list(map(sentence, answer.findings)),
         "crossovers": [
             volume
             | {over: each.at, "below": each.below, "above": each.above}
@@ -57,7 +59,7 @@ def breakeven_document(answer: BreakEven) -> Document:
 
 
 def sensitivity_document(answer: Sensitivity) -> Document:
-    body = {"draws": answer.draws, "tornadoes": [asdict(tornado) for tornado in answer.tornadoes]}
+    body = {"draws": answer.draws, "tornadoes": list(map(_tornado, answer.tornadoes))}
     return _whole(answer.comparison, body, answer.notices)
 
 
@@ -65,8 +67,11 @@ def years_document(plan: YearsPlan) -> Document:
     """It stands under `finance` in a comparison's JSON."""
     document = {
         **plan.finance.model_dump(),
-        "sentences": plan.sentences,
-        "candidates": [_years(candidate) for candidate in plan.candidates],
+        "recommended": plan.winners[0] if len(plan.winners) == 1 else None,
+        "winners": plan.winners,
+        "verdict": " ".join(map(sentence, plan.verdict)),
+        "sentences": list(map(sentence, (*plan.findings, *plan.verdict))),
+        "candidates": [_years(candidate, plan.paybacks[candidate.name]) for candidate in plan.candidates],
         "warnings": warning_documents(plan.notices),
     }
     return json_ready(document)
@@ -93,14 +98,37 @@ def _whole(comparison: Comparison, body: Document, notices: tuple[Finding, ...])
     return json_ready(document)
 
 
-def _years(plan: CandidateYears) -> Document:
+def _tornado(tornado: Tornado) -> Document:
+    swings = [
+        _swing(swing) | {"over_the_plan": swing is tornado.growth}
+        for swing in (*tornado.swings, tornado.growth)
+        if swing
+    ]
+    return {
+        **{key: getattr(tornado, key) for key in ("model", "winner", "unit_cost", "plan_winner")},
+        "swings": swings,
+        "chances": tornado.chances,
+        "chance_of_none": tornado.chance_of_none,
+        "sentences": list(map(sentence, tornado.findings)),
+    }
+
+
+def _swing(swing: Swing) -> Document:
+    document = asdict(swing)
+    del document["owner"]
+    return document | {"label": input_label(swing.key, swing.owner)}
+
+
+def _years(plan: CandidateYears, paybacks: tuple[PaybackMonth, ...]) -> Document:
     """A fleet that is outgrown does not do the work, so it has no totals to set beside the others'."""
-    totals = ("total_cash", "present_value", "remaining_value", "unit_cost")
+    totals = ("total_cash", "present_value", "remaining_value", "net_present_value", "unit_cost")
     return {
         "name": plan.name,
         **{key: None if plan.outgrown_in else getattr(plan, key) for key in totals},
         "outgrown_in": plan.outgrown_in,
-        "paybacks": [asdict(payback) for payback in plan.paybacks],
+        "max_kw_binds_in": plan.max_kw_binds_in,
+        "orders": [asdict(order) for order in plan.orders],
+        "paybacks": [asdict(payback) for payback in paybacks],
         "months": [_month(month) for month in plan.months],
     }
 
@@ -112,7 +140,10 @@ def _month(month: Month) -> Document:
         **{key: getattr(month, key) for key in ("requests_per_day", "passes", "replicas")},
         "servers": sum(pool.servers or 0 for pool in owned) if owned else None,
         "bought": sum(pool.bought for pool in owned),
+        "delivered": sum(pool.delivered for pool in owned),
         "retired": sum(pool.retired for pool in owned),
         **{key: getattr(month, key) for key in ("purchases", "resale", "running", "cash", "rental_index")},
-        "present_value": month.cash * month.discount_factor,
+        "present_value": month.present_value,
+        "peak_kw": month.peak_kw,
+        "pools": [{"name": pool.name, "replicas": pool.replicas, "servers": pool.servers} for pool in month.pools],
     }

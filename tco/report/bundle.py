@@ -36,7 +36,7 @@ class Bundle:
     def xlsx(self) -> bytes:
         from tco.report.workbook import workbook_report
 
-        return workbook_report(self.planner, self.comparison, self.breakeven, self.command)
+        return workbook_report(self.planner, self.comparison, self.breakeven, self.command, self.years)
 
     def html(self) -> bytes:
         """With the sensitivity only when the scenario states ranges for it."""

@@ -1,21 +1,19 @@
-"""A break-even, a sensitivity and a plan over years for the terminal, in 80 columns."""
+"""A break-even and a sensitivity for the terminal, in 80 columns."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from tco.analyses.answers import BreakEven, CostCurve, CurvePoint, End, Sensitivity, Tornado, YearsPlan
-from tco.analyses.sensitivity.wording import flip_clause
-from tco.analyses.years_wording import years_assumptions
+from tco.analyses.answers import BreakEven, CostCurve, CurvePoint, End, Sensitivity, Tornado
 from tco.comparison.results import Comparison
 from tco.finding import Finding
 from tco.report.assumptions import assumption_paragraphs
 from tco.report.findings import payback_clause, question
 from tco.report.sentences import sentence
-from tco.report.terminal_parts import NONE, bullets, figures_table, number, plain, section, warnings
+from tco.report.sentences.sweeps import flip_clause, input_label
+from tco.report.terminal_parts import bullets, figures_table, number, plain, section, warnings
 from tco.report.verdict import caveat_texts, verdict_text
 from tco.wording import amount, figure, listed, percent
 
@@ -29,7 +27,7 @@ def breakeven_report(answer: BreakEven) -> Group:
     title = f"{comparison.scenario.currency} per {comparison.unit} (replicas); * is the cheapest shown"
     hours = [f"{name} {payback_clause(each)}." for name, each in comparison.paybacks.items() if each]
     return Group(
-        *_heading(comparison, answer.sentences),
+        *_heading(comparison, list(map(sentence, answer.findings))),
         *([section(title, *_curve_tables(answer))] if answer.curves else []),
         bullets("Break-even hours", hours),
         *_footing(comparison, answer.notices),
@@ -38,7 +36,7 @@ def breakeven_report(answer: BreakEven) -> Group:
 
 def sensitivity_report(answer: Sensitivity) -> Group:
     comparison = answer.comparison
-    sentences = [sentence for tornado in answer.tornadoes for sentence in tornado.sentences]
+    sentences = [sentence(finding) for tornado in answer.tornadoes for finding in tornado.findings]
     hint = "For each candidate's chance of being cheapest, give [ranges], or --range KEY=LOW:HIGH."
     return Group(
         *_heading(comparison, sentences or [verdict_text(comparison), "With no winner, there is nothing to vary."]),
@@ -48,54 +46,13 @@ def sensitivity_report(answer: Sensitivity) -> Group:
     )
 
 
-def years_report(plan: YearsPlan) -> Group:
-    if not plan.candidates:
-        return Group()
-    table = figures_table(
-        "\nCandidate",
-        "\nYear",
-        " Most\nreplicas",
-        " Servers\nbought",
-        " Bought,\nless sold",
-        "\nRunning",
-        "\nCash",
-        " Present\nvalue",
-    )
-    for candidate in plan.candidates:
-        for start in range(0, len(candidate.months), 12):
-            months = candidate.months[start : start + 12]
-            sums = [
-                math.fsum(month.purchases - month.resale for month in months),
-                math.fsum(month.running for month in months),
-                math.fsum(month.cash for month in months),
-                math.fsum(month.cash * month.discount_factor for month in months),
-            ]
-            bought = sum(pool.bought for month in months for pool in month.pools)
-            replicas = max(month.replicas for month in months)
-            cells = [str(start // 12 + 1), f"{replicas:,}" if replicas else NONE, f"{bought:,}" if bought else NONE]
-            cells += map(figure, sums) if all(month.passes for month in months) else ["", "", "", "outgrown"]
-            table.add_row(plain("" if start else candidate.name), *map(plain, cells))
-        if not candidate.outgrown_in:
-            totals = (figure(candidate.total_cash), figure(candidate.present_value))
-            table.add_row("", "all", "", "", "", "", *totals, style="bold")
-    return Group(
-        section(
-            f"Over the years, in {plan.comparison.scenario.currency}",
-            *map(plain, plan.sentences),
-            table,
-            plain(years_assumptions(plan.finance)),
-        ),
-        warnings(plan.notices, "Warnings about the years"),
-    )
-
-
 def _heading(comparison: Comparison, sentences: Sequence[str]) -> Iterator[Text]:
     traffic, targets = question(comparison)
     yield plain(comparison.scenario.name, "bold underline")
     yield plain(f"Traffic: {traffic}.")
     yield plain(f"Target: {targets}.")
     yield Text()
-    yield from (plain(sentence, "bold") for sentence in sentences)
+    yield from (plain(each, "bold") for each in sentences)
 
 
 def _footing(comparison: Comparison, notices: Sequence[Finding]) -> Iterator[RenderableType]:
@@ -128,7 +85,8 @@ def _curve_tables(answer: BreakEven) -> Iterator[Table]:
     rows = {at: {curve.name: _point(curve, at) for curve in answer.curves} for at in shared}
     for start in range(0, len(answer.curves), _CANDIDATES_ACROSS):
         names = [curve.name for curve in answer.curves[start : start + _CANDIDATES_ACROSS]]
-        table = figures_table(answer.label[0].upper() + answer.label[1:])
+        title = input_label(answer.over, answer.workload)
+        table = figures_table(title if answer.workload else title[0].upper() + title[1:])
         for name in names:
             table.add_column(plain(f" {name}"), justify="right", overflow="fold")
         for at, points in rows.items():
@@ -157,7 +115,7 @@ def _tornado(tornado: Tornado, comparison: Comparison, draws: int) -> Iterator[R
     for swing, ends in moves:
         if any(change is None or abs(change) >= _NOTABLE_CHANGE for change in ends):
             values = (f" {amount(swing.low.value)}", f" {amount(swing.high.value)}")
-            table.add_row(plain(swing.label), *values, *map(_signed, ends), _bar(ends, widest))
+            table.add_row(plain(input_label(swing.key, swing.owner)), *values, *map(_signed, ends), _bar(ends, widest))
     unmoved = len(moves) - table.row_count
     yield section(
         f"What moves the cost of {tornado.winner}, {number(tornado.unit_cost)} {comparison.scenario.currency} today",
@@ -166,12 +124,7 @@ def _tornado(tornado: Tornado, comparison: Comparison, draws: int) -> Iterator[R
     )
     yield bullets(
         f"What would unseat {tornado.winner}",
-        (
-            f"{swing.label} {flip_clause(swing, flip)}"
-            for swing in tornado.swings
-            for flip in (swing.flip_below, swing.flip_above)
-            if flip
-        ),
+        (flip_clause(swing, flip) for swing in tornado.swings for flip in (swing.flip_below, swing.flip_above) if flip),
     )
     if tornado.chances:
         table = figures_table("Candidate", " Chance")

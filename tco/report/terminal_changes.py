@@ -18,7 +18,15 @@ _LONGEST_VALUE = 60
 def changes_report(changes: Changes, comparison: Comparison) -> Group:
     if not changes.any_changed:
         return section(_TITLE, plain("Nothing has changed."))
-    table = figures_table("Candidate", " Status", " Replicas", " Per month", " Unit cost", " Change")
+    table = figures_table(
+        "\nCandidate",
+        "\nStatus",
+        "\n Replicas",
+        " Bill\n a month",
+        " Change\n of bill",
+        " Unit\n cost",
+        " Change of\n unit cost",
+    )
     for each in changes.candidates:
         table.add_row(plain(each.name), *_cells(each))
     return Group(
@@ -45,9 +53,16 @@ def _cells(change: CandidateChange) -> list[Text]:
         Text.assemble(plain(new), plain(f"\n was {old}" if change.before and old != new else "", "dim"))
         for old, new in zip(before, after, strict=True)
     ]
-    share = change.unit_cost_change
-    moved = NONE if share is None else f"{'+' if share > 0 else '-' if share < 0 else ''}{percent(abs(share))}"
-    return [*cells, plain("new" if change.before is None else "gone" if change.after is None else moved)]
+    status, replicas, bill, unit_cost = cells
+    news = "new" if change.before is None else "gone" if change.after is None else None
+    of_bill, of_unit_cost = (
+        plain(news or signed(each)) for each in (change.monthly_cost_change, change.unit_cost_change)
+    )
+    return [status, replicas, bill, of_bill, unit_cost, of_unit_cost]
+
+
+def signed(share: float | None) -> str:
+    return NONE if share is None else f"{'+' if share > 0 else '-' if share < 0 else ''}{percent(abs(share))}"
 
 
 def _figures(figures: Figures | None) -> list[str]:

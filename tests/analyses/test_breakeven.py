@@ -6,9 +6,9 @@ import pytest
 from pytest import approx
 
 from tco.analyses.breakeven import break_even
-from tco.analyses.sweep import budget
-from tco.analyses.sweep.stretches import Stretch, lasting, stretches, turns_around
+from tco.analyses.sweep.intervals import WinnerInterval, bracket, lasting, turns_around, winner_intervals
 from tco.errors import InputError
+from tco.report.sentences import sentence
 from tco.scenario.changes import with_changes
 from tests.comparison.made_up import INPUT_TOKENS, OUTPUT_TOKENS, candidate
 
@@ -20,6 +20,10 @@ JOB_TRAFFIC = dict.fromkeys(("rate_rps", "profile", "burstiness", "duration_s"))
 
 def api(name="api", per_m=2.0):
     return {"name": name, "api": {"input_per_m": per_m, "output_per_m": per_m}}
+
+
+def said(answer):
+    return list(map(sentence, answer.findings))
 
 
 def winner(planner, answer, key, value):
@@ -35,7 +39,7 @@ def test_the_api_then_the_cpu_then_the_gpu_wins_over_five_decades(by_volume):
     assert [(each.below, each.above) for each in by_volume.crossovers] == [("api", "cpu"), ("cpu", "gpu")]
     assert by_volume.high / by_volume.low == approx(1e5)
     assert by_volume.crossovers[0].unsettled is None
-    assert by_volume.sentences[0] == f"api is cheapest below {by_volume.crossovers[0].at:,.0f} requests a day."
+    assert said(by_volume)[0] == f"api is cheapest from 100 to {by_volume.crossovers[0].at:,.0f} requests a day."
 
 
 def test_an_api_loses_once_its_tokens_cost_more_than_one_replica(by_volume):
@@ -88,7 +92,7 @@ def test_a_tighter_tpot_limit_rules_out_the_cpu_and_then_everything(planner, com
     assert [(each.below, each.above) for each in answer.crossovers] == [(None, "gpu"), ("gpu", "cpu")]
     assert answer.crossovers[0].at == approx(20.5, rel=0.1)  # One request alone on the GPU.
     assert [winner(planner, answer, "slo.tpot_ms", at) for at in answer.crossovers[-1].confirmed] == ["gpu", "cpu"]
-    assert any(sentence.startswith("Halving the limit to 50 ms of TPOT adds 1") for sentence in answer.sentences)
+    assert any(each.startswith("Halving the limit to 50 ms of TPOT adds 1") for each in said(answer))
 
 
 def test_candidates_with_no_price_or_too_low_a_score_have_no_curve(planner, compare):
@@ -108,31 +112,29 @@ def test_a_senseless_range_is_refused(planner, compare, low, high, flag):
 
 def test_brief_turns_of_a_saw_tooth_leave_the_crossover_with_most_room():
     edges, winners = [1, 100, 102, 110, 130, 133, 1000], "ababab"
-    raw = [Stretch(*each) for each in zip(edges, edges[1:], winners, strict=False)]
-    assert lasting(raw) == [Stretch(1, 110, "a"), Stretch(110, 1000, "b")]
+    raw = [WinnerInterval(*each) for each in zip(edges, edges[1:], winners, strict=False)]
+    assert lasting(raw) == [WinnerInterval(1, 110, "a"), WinnerInterval(110, 1000, "b")]
 
 
 def test_a_brief_third_winner_between_two_others_is_found_and_kept():
-    found = lasting(stretches(lambda at: "a" if at < 50 else "b" if at < 51 else "c", [1, 1000]))
+    found = lasting(winner_intervals(lambda at: "a" if at < 50 else "b" if at < 51 else "c", [1, 1000]))
     assert [(each.winner, round(each.high)) for each in found] == [("a", 50), ("b", 51), ("c", 1000)]
 
 
 def test_turns_near_a_crossover_make_its_unsettled_zone_and_a_far_one_does_not():
     edges, winners = [1, 100, 102, 110, 130, 133, 500, 510, 1000], "abababab"
-    raw = [Stretch(*each) for each in zip(edges, edges[1:], winners, strict=False)]
+    raw = [WinnerInterval(*each) for each in zip(edges, edges[1:], winners, strict=False)]
     assert turns_around(raw, *lasting(raw)) == (100, 133)
 
 
-def test_a_fleet_that_hovers_at_its_target_has_an_unsettled_crossover(planner, compare):
-    """4.7% of the prompts are too long at any load, so one replica is barely over 95% until it fills."""
-    lengths = {"rate_rps": 5, "input_tokens": {"p50": 200, "p95": 400}}
-    fleet = GPU | {"max_context": 405 + OUTPUT_TOKENS, "fleet": {"replicas": 1}}
-    answer = break_even(planner, compare(fleet, api(per_m=50), traffic=lengths), low=1e5, high=3e6)
+def test_a_rival_that_undercuts_the_winner_in_a_short_stretch_does_so_when_it_is_run(planner, compare):
+    """The API costs as much as a replica at 11 requests a second, so it wins again once there are two."""
+    answer = break_even(planner, compare(GPU, api(per_m=0.25), traffic=QUIET), low=4e5, high=5e6)
     (crossover,) = answer.crossovers
-    low, high = crossover.unsettled
-    assert low < crossover.at / 1.05 < crossover.at * 1.05 < high
-    assert "gpu or api may be cheaper" in answer.sentences[-1]
-    assert "crossover_unsettled" in [notice.code for notice in answer.notices]
+    assert (crossover.below, crossover.above) == ("api", "gpu")
+    assert crossover.unsettled or answer.pockets
+    for pocket in answer.pockets:
+        assert winner(planner, answer, "traffic.requests_per_day", pocket.deepest_at) == pocket.winner
 
 
 def test_an_overflows_primary_grows_between_runs_and_its_bill_never_falls(planner, compare):
@@ -145,16 +147,28 @@ def test_an_overflows_primary_grows_between_runs_and_its_bill_never_falls(planne
     assert point.replicas == approx(4.5e7 / 86_400 / 16, rel=0.15)  # One replica serves about 16 a second.
 
 
-def test_with_no_budget_left_a_crossover_is_called_an_estimate(planner, compare, monkeypatch):
-    for allowance in ("_FOR_A_COMMAND", "_FOR_A_SIZING", "_TIMES_THE_WORK"):
-        monkeypatch.setattr(budget, allowance, 0)
-    comparison, before = compare(GPU, CPU, traffic=QUIET), len(planner.simulated)
-    answer = break_even(planner, comparison)
-    assert {task.method for task in planner.simulated[before:]} <= {"rough"}
-    assert answer.sentences[0].startswith("cpu is cheapest below an estimated ")
-    assert "crossover_unconfirmed" in [notice.code for notice in answer.notices]
+@pytest.mark.parametrize("guess", [11, 49, 50, 70, 999])
+def test_a_bracket_closes_on_the_change_from_any_guess_and_in_either_direction(guess):
+    near, far = bracket(lambda at: at < 50, 10, guess, 1000, precision=0.02)
+    assert near < 50 <= far < near * 1.04
+    near, far = bracket(lambda at: at > 50, 1000, guess, 10, precision=0.02)
+    assert far <= 50 < near < far * 1.04
+    assert bracket(lambda at: True, 10, guess, 1000, precision=0.02) is None
+
+
+def test_a_sweep_reaches_the_plans_own_value_and_says_where_it_ends(planner, compare):
+    answer = break_even(planner, compare(GPU, api(), traffic=QUIET), low=1e3, high=1e4)
+    assert (answer.low, answer.high) == (1e3, approx(5 * 86_400))
+    assert "to 432,000 requests a day, where the sweep ends" in said(answer)[-2]
+    assert said(answer)[-1] == "gpu is cheapest at the plan's own 432,000 requests a day."
+
+
+def test_a_limit_that_the_plan_lacks_is_swept_until_the_plans_own_winner_is_free_of_it(planner, compare):
+    answer = break_even(planner, compare(GPU, CPU, traffic={"rate_rps": 0.5}), "e2e_ms")
+    assert [(each.below, each.above) for each in answer.crossovers] == [(None, "gpu"), ("gpu", "cpu")]
+    assert said(answer)[-1] == "cpu is cheapest with no such limit, as in the plan."
 
 
 def test_a_jobs_volume_is_explained(planner, compare):
     answer = break_even(planner, compare(GPU, job={"requests": 73_000, "deadline_hours": 8}, traffic=JOB_TRAFFIC))
-    assert answer.sentences[-1] == "The job's 73,000 requests a run count as 2,400 a day."
+    assert said(answer)[-1] == "The job's 73,000 requests a run count as 2,400 a day."

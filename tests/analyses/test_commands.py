@@ -46,7 +46,7 @@ def test_breakeven_gives_crossovers_and_curves():
     (crossover,) = found["crossovers"]
     assert (crossover["requests_per_day"], crossover["below"], crossover["above"]) == (192_000, "[red]api", "gpu")
     assert [curve["points"][0]["monthly_cost"] for curve in found["curves"]] == approx([1460, 2.5 * 730 / 24])
-    assert "[red]api is cheapest below 192,000 requests a day." in words(*arguments)
+    assert "[red]api is cheapest from 10,000 to 192,000 requests a day." in words(*arguments)
 
 
 def test_breakeven_over_a_limit_names_it_in_each_crossover():
@@ -88,8 +88,17 @@ def test_a_baseline_shows_the_new_winner_and_the_price_and_file_behind_it():
         "gpu": approx(0.5),
         "[red]api": 0,
     }
+    assert changes["candidates"][-1]["monthly_cost_change"] == approx(0.5)
     assert [each["key"] for each in changes["inputs"]] == ["candidate.gpu.rent.hourly", "file gpu.csv"]
     assert "The recommendation has changed from gpu to [red]api." in words(*arguments)
+
+
+def test_a_baseline_tells_a_higher_bill_from_a_lower_unit_cost():
+    Path("old.json").write_text(tco("compare", written(GPU), "--json").stdout)
+    arguments = ("compare", "plan.toml", "--baseline", "old.json", "--set", "traffic.rate_rps=24")
+    (change,) = document(*arguments)["baseline"]["candidates"]
+    assert (change["monthly_cost_change"], change["unit_cost_change"]) == approx((1, -0.75), abs=0.02)
+    assert "of bill cost unit cost" in words(*arguments)
 
 
 def test_a_baseline_lists_candidates_that_came_and_went_and_compares_no_other_currency():

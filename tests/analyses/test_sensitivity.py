@@ -67,6 +67,24 @@ def test_ranges_of_traffic_and_price_are_drawn_together(planner, compare):
     assert (volume.flip_above.value, volume.flip_above.winner) == (approx(2 / 0.9, rel=0.01), "rented")
 
 
+def test_growth_changes_the_winner_over_the_plan_and_not_todays(planner, compare):
+    """One rented replica costs 2 an hour, and the API as much at 2.22 requests a second."""
+    finance, ranges = {"horizon_years": 1}, {"finance.growth_per_year": [0, 1]}
+    comparison = compare(RENTED, API, traffic=TRAFFIC, finance=finance, ranges=ranges)
+    (tornado,) = sensitivity(planner, comparison).tornadoes
+    flip = tornado.growth.flip_above
+    assert (tornado.winner, tornado.plan_winner, flip.winner) == ("api", "api", "rented")
+    assert 2 * sum((1 + flip.value) ** (month / 12) for month in range(12)) / 12 == approx(2 / 0.9, rel=0.01)
+
+
+def test_the_cached_share_can_be_ranged(planner, compare):
+    api = API | {"api": API["api"] | {"cached_input_per_m": 0}}
+    ranges = {"traffic.cached_prompt_share": [0, 0.9]}
+    (tornado,) = sensitivity(planner, compare(RENTED, api, traffic=TRAFFIC | {"rate_rps": 4}, ranges=ranges)).tornadoes
+    swing = next(each for each in tornado.swings if each.key == "traffic.cached_prompt_share")
+    assert (swing.flip_above.value, swing.flip_above.winner) == (approx((1 - 2 / 3.6) / 0.8, rel=0.02), "api")
+
+
 def test_a_limit_that_nothing_meets_has_its_own_share(planner, compare):
     """One request alone takes 20.5 ms a token."""
     ranged = compare(RENTED, traffic={"rate_rps": 0.05}, ranges={"slo.tpot_ms": [10, 50]})

@@ -193,7 +193,10 @@ def test_what_if_answers_each_question(start):
     assert "rough" not in {task.method for task in tasks}  # The sweep is reused.
     assert "gpu is cheapest" in app.go("what_if", "SLO").text
     assert app.go("what_if", "Sensitivity").charts
-    assert "Over 24 months, cpu takes the least cash: $1,752" in app.go("what_if", "Years").type("Years", "2").answer
+    assert (
+        "cpu is cheapest both now and over the 24-month plan, at $1,752"
+        in app.go("what_if", "Years").type("Years", "2").answer
+    )
 
 
 def test_a_pinned_result_shows_what_changed(app):

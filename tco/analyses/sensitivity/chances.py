@@ -6,39 +6,34 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from tco.analyses.sensitivity.inputs import Varied
-from tco.analyses.sensitivity.prices import Price, Repricer
-from tco.analyses.sweep.footprint import Footprint, unit_cost
-from tco.analyses.sweep.sweeper import Sweeper, cheapest
-from tco.comparison.results import CandidateResult, Comparison
+from tco.analyses.sensitivity.prices import Price
+from tco.analyses.sweep.curve import unit_cost
+from tco.analyses.sweep.interpolation import InterpolatedUsage
+from tco.analyses.sweep.sweep import Sweep, cheapest
+from tco.arrays import Floats
+from tco.comparison.results import CandidateResult
+from tco.scenario.model import Scenario
 
 DRAWS = 1000
 
 
 def chances(
-    comparison: Comparison,
-    results: Sequence[CandidateResult],
-    stated: Sequence[Varied],
-    sweepers: Mapping[str, Sweeper],
+    scenario: Scenario, results: Sequence[CandidateResult], stated: Sequence[Varied], sweeps: Mapping[str, Sweep]
 ) -> dict[str | None, float]:
     """By name, and under None the share of draws in which no candidate passes."""
-    repricer, wins = Repricer(comparison, results), Counter[str | None]()
-    today = {result.name: Footprint.of(result, comparison.scenario.job) for result in results}
-    for values in _draws(stated, comparison.scenario.seed):
-        scenario, moved = comparison.scenario, []
+    wins, today = Counter[str | None](), {result.name: InterpolatedUsage.of(result) for result in results}
+    for values in _draws(stated, scenario.seed):
+        priced, moved = scenario, []
         for varied, value in zip(stated, values, strict=True):
             if isinstance(varied.input, Price):
-                scenario = varied.input.applied(scenario, value)
+                priced = varied.input.applied(priced, value)
             else:
-                moved.append((sweepers[varied.input.key], value))
+                moved.append((sweeps[varied.input.key], value))
         costs = {}
         for result in results:
-            if not moved:
-                costs[result.name] = repricer.cost(result, scenario)
-                continue
-            alone = [sweeper.responses[result.name].footprint(value) for sweeper, value in moved]
-            footprint = _together(today[result.name], alone)
-            fleet = footprint.priced(result.repriced(scenario)) if footprint else None
-            costs[result.name] = unit_cost(fleet, comparison.has_tokens)
+            alone = [sweep.curves[result.name].usage(value) for sweep, value in moved]
+            fleet = _together(today[result.name], alone) if moved else result
+            costs[result.name] = unit_cost(fleet and fleet.repriced(priced))
         wins[cheapest(costs)] += 1
     return {name: wins[name] / DRAWS for name in (*today, None)}
 
@@ -50,17 +45,21 @@ def _draws(stated: Sequence[Varied], seed: int) -> list[list[float]]:
     return list(np.column_stack(columns).tolist())
 
 
-def _together(today: Footprint | None, alone: Sequence[Footprint | None]) -> Footprint | None:
+def _together(today: InterpolatedUsage | None, alone: Sequence[InterpolatedUsage | None]) -> CandidateResult | None:
     """Each input multiplies what the fleet uses by as much as it does alone.
 
     A candidate that fails today passes when one input alone is enough.
     """
     passing = [each for each in alone if each]
     if today is None:
-        return passing[0] if passing else None
+        return passing[0].priced() if passing else None
     if len(passing) < len(alone):
         return None
-    amounts = passing[0].amounts
-    for other in passing[1:]:
-        amounts = amounts * np.divide(other.amounts, today.amounts, out=np.ones_like(amounts), where=today.amounts > 0)
-    return passing[0].with_amounts(amounts)
+    usage, *others = passing
+    for other in others:
+        usage = usage.scaled(_ratio(other.pools, today.pools), _ratio(other.served, today.served))
+    return usage.priced()
+
+
+def _ratio(moved: Floats, today: Floats) -> Floats:
+    return np.divide(moved, today, out=np.ones_like(moved), where=today > 0)

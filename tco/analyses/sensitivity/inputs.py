@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from tco.analyses.sensitivity.prices import PRICE_KEYS, Price, prices_of
-from tco.analyses.sweep.axis import LABELS, Axis, bursts_axis, lengths_axis, plain_axis, volume_axis
+from tco.analyses.sweep.axis import Axis, bursts_axis, lengths_axis, plain_axis, volume_axis
 from tco.comparison.results import Comparison
 from tco.comparison.study import ScenarioError
 from tco.scenario.changes import value_at, with_changes
+from tco.scenario.prices import Finance
 
+GROWTH = "finance.growth_per_year"
+_TARGETS = ("slo.ttft_ms", "slo.tpot_ms", "slo.e2e_ms", "slo.attainment", "client.overhead_ms", "job.deadline_hours")
 _LENGTHS = ("traffic.input_tokens", "traffic.output_tokens")
 _SWINGS = "traffic.burstiness.sigma"
 _TYPICAL_SIGMA = 0.25
@@ -43,11 +46,16 @@ def _axes(comparison: Comparison) -> Iterator[Axis]:
     yield from (volume_axis(comparison, key) for key in ("traffic.requests_per_day", "traffic.rate_rps"))
     if scenario.job or scenario.traffic.trace:
         yield volume_axis(comparison, "job.requests" if scenario.job else "traffic.trace_scale")
-    if comparison.has_tokens and not demand.trace:
-        yield from (lengths_axis(comparison, key) for key in _LENGTHS)
+    for key, is_known in zip(_LENGTHS, (comparison.has_prompts, comparison.has_tokens), strict=True):
+        if is_known and not demand.trace:
+            yield lengths_axis(comparison, key)
     if not (scenario.job or demand.trace):
         yield from (bursts_axis(comparison, key) for key in (_SWINGS, "traffic.burstiness.cv"))
-    for key in LABELS:
+    if comparison.has_prompts:
+        yield plain_axis(comparison, "traffic.cached_prompt_share")
+    growth = (scenario.finance or Finance()).growth_per_year
+    yield Axis(key=GROWTH, now=growth, changes=lambda value: {GROWTH: value})
+    for key in _TARGETS:
         if key.startswith("job.") == bool(scenario.job) and value_at(scenario, key) is not None:
             yield plain_axis(comparison, key)
 

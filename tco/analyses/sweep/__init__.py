@@ -1,1 +1,1 @@
-"""Sweeps: a few simulations along one input, whole replicas between them, and real prices on top."""
+"""Sweeps: size on a fixed grid, interpolate between, and confirm by a real run whatever a sentence states."""

@@ -5,41 +5,24 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from scipy.special import ndtri
-
 from tco.comparison.results import Comparison
 from tco.scenario.changes import value_at
 from tco.scenario.traffic import MAX_RATE_RPS, MAX_TOKENS, LengthSpread
-from tco.traffic.presets import preset_bursts
-from tco.traffic.swings import CLIP_SIGMAS
 from tco.units import SECONDS_PER_DAY
 
 MOST_REQUESTS_PER_DAY = float(MAX_RATE_RPS * SECONDS_PER_DAY)
-LABELS = {
-    "slo.ttft_ms": "TTFT limit, ms",
-    "slo.tpot_ms": "TPOT limit, ms",
-    "slo.e2e_ms": "end-to-end limit, ms",
-    "slo.attainment": "attainment target",
-    "client.overhead_ms": "client overhead, ms",
-    "job.deadline_hours": "deadline, hours",
-}
-VOLUME_KEYS = {
-    "traffic.requests_per_day": "requests a day",
-    "traffic.rate_rps": "requests a second",
-    "traffic.trace_scale": "trace scale",
-    "job.requests": "requests in the job",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Axis:
     key: str
-    label: str
     now: float | None
     changes: Callable[[float], dict[str, Any]]
     is_volume: bool = False
-    pressure: Callable[[float], float] = float
-    """What the replicas needed are about linear in."""
+    most: float = math.inf
+    """What a scenario would accept."""
+    owner: str | None = None
+    """The workload that it moves, where it moves only one."""
 
 
 def volume_axis(comparison: Comparison, key: str = "traffic.requests_per_day") -> Axis:
@@ -47,8 +30,6 @@ def volume_axis(comparison: Comparison, key: str = "traffic.requests_per_day") -
     scenario, demand = comparison.scenario, comparison.demand
     traffic, per_day = scenario.traffic, scenario.traffic.requests_per_day or demand.mean_rps * SECONDS_PER_DAY
     now = {"traffic.requests_per_day": per_day, "traffic.rate_rps": demand.mean_rps}.get(key) or value_at(scenario, key)
-    swings_by_volume = isinstance(traffic.burstiness, str) and demand.bursts.sigma > 0 and not scenario.job
-    tail = min(max(float(ndtri(scenario.slo.attainment)), 0.0), CLIP_SIGMAS)
 
     def changes(value: float) -> dict[str, Any]:
         if scenario.job:
@@ -57,18 +38,11 @@ def volume_axis(comparison: Comparison, key: str = "traffic.requests_per_day") -
             return {"traffic.trace_scale": traffic.trace_scale * value / now}
         return {key: value}
 
-    def pressure(value: float) -> float:
-        """The presets' swings shrink as the volume grows."""
-        if not (swings_by_volume and isinstance(traffic.burstiness, str)):
-            return value
-        return value * math.exp(tail * preset_bursts(traffic.burstiness, demand.mean_rps * value / now).sigma)
-
-    return Axis(key=key, label=VOLUME_KEYS[key], now=now, changes=changes, is_volume=True, pressure=pressure)
+    return Axis(key=key, now=now, changes=changes, is_volume=True, most=MOST_REQUESTS_PER_DAY * now / per_day)
 
 
 def plain_axis(comparison: Comparison, key: str) -> Axis:
-    now = value_at(comparison.scenario, key)
-    return Axis(key=key, label=LABELS[key], now=now, changes=lambda value: {key: value})
+    return Axis(key=key, now=value_at(comparison.scenario, key), changes=lambda value: {key: value})
 
 
 def lengths_axis(comparison: Comparison, key: str) -> Axis:
@@ -80,15 +54,10 @@ def lengths_axis(comparison: Comparison, key: str) -> Axis:
     def changes(mean: float) -> dict[str, Any]:
         return {key: {name: min(max(tokens * mean / now, 1.0), MAX_TOKENS) for name, tokens in spread.items()}}
 
-    return Axis(key=key, label=f"mean {'prompt' if is_input else 'reply'} tokens", now=now, changes=changes)
+    return Axis(key=key, now=now, changes=changes)
 
 
 def bursts_axis(comparison: Comparison, key: str) -> Axis:
     """One figure of the bursts, with the others as the preset has them at this volume."""
     bursts, figure = comparison.demand.bursts.model_dump(), key.rpartition(".")[2]
-    return Axis(
-        key=key,
-        label=f"burstiness, {figure}",
-        now=bursts[figure],
-        changes=lambda value: {"traffic.burstiness": bursts | {figure: value}},
-    )
+    return Axis(key=key, now=bursts[figure], changes=lambda value: {"traffic.burstiness": bursts | {figure: value}})

@@ -5,11 +5,12 @@ import streamlit as st
 from tco.analyses.answers import Over
 from tco.analyses.breakeven import break_even
 from tco.analyses.sensitivity import sensitivity
-from tco.analyses.years_wording import years_assumptions
 from tco.app import controls, fields, parts, pinning, session
 from tco.app.fields import Field
 from tco.app.visit import Visit
 from tco.report import charts, ranking_table
+from tco.report.sentences import sentence
+from tco.report.sentences.years import years_assumptions
 from tco.scenario.prices import Finance
 from tco.wording import money
 
@@ -55,7 +56,8 @@ def _slo(visit: Visit) -> None:
 def _break_even(visit: Visit, over: Over) -> None:
     planner, comparison = visit.plan.planner, session.comparison(visit)
     found = session.answer(visit, over, lambda: break_even(planner, comparison, over), "The break-even")
-    parts.answer(found.sentences[0], found.sentences[1:], bool(found.curves))
+    first, *others = (sentence(finding, "app") for finding in found.findings)
+    parts.answer(first, others, bool(found.curves))
     is_monthly = bool(found.curves) and controls.pick(visit, "drawn", "Draw", _DRAWN, kind="row") == _DRAWN[1]
     parts.chart(
         charts.breakeven_chart(found, "monthly_cost" if is_monthly else "unit_cost"),
@@ -73,7 +75,7 @@ def _tornado(visit: Visit) -> None:
             charts.tornado_chart(found, tornado),
             "One input moves at a time, to the value beside its bar. A bar has the colour of whoever wins there.",
         )
-        parts.bullets(tornado.sentences)
+        parts.bullets(sentence(finding, "app") for finding in tornado.findings)
     if not found.tornadoes:
         parts.note("No candidate with a price meets the targets, so there is no winner to unseat.")
     parts.warnings(found.notices)
@@ -86,16 +88,20 @@ def _years(visit: Visit) -> None:
     if not plan.candidates:
         parts.note("No candidate with a price meets the targets, so there is nothing to plan.")
         return
-    if plan.sentences:
-        parts.answer(plan.sentences[0], plan.sentences[1:], is_settled=True)
+    verdict, others = ([sentence(each, "app") for each in said] for said in (plan.verdict, plan.findings))
+    parts.answer(" ".join(verdict), others, is_settled=any(plan.winners))
     parts.chart(charts.years_chart(plan), years_assumptions(plan.finance))
     rows = []
     for each in plan.candidates:
-        amounts = (each.total_cash, each.present_value, each.remaining_value, each.unit_cost)
-        cells = [ranking_table.NONE if cost is None else money(cost, comparison.scenario.currency) for cost in amounts]
+        amounts = (each.total_cash, each.present_value, each.remaining_value, each.net_present_value, each.unit_cost)
+        cells = [
+            ranking_table.NONE if cost is None or each.outgrown_in else money(cost, comparison.scenario.currency)
+            for cost in amounts
+        ]
         flag = f"outgrown in month {each.outgrown_in}" if each.outgrown_in else ""
         rows.append([(each.name, flag), *((cell, "") for cell in cells)])
-    headers = ["Candidate", "Cash", "Present value", "Book value left", f"Per {comparison.unit}"]
+    headers = ["Candidate", "Cash", "Present value", "Servers' worth, discounted", "Net", f"Per {comparison.unit}"]
     parts.table(headers, rows, charts.colours(comparison))
     parts.chart(charts.fleet_years_chart(plan))
+    parts.chart(charts.power_years_chart(plan))
     parts.warnings(plan.notices)

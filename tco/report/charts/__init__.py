@@ -5,7 +5,13 @@ Each chart is one layered view, so it can be stretched to its container.
 
 from tco.report.charts.costs import breakdown_chart, steps_chart, unit_cost_chart
 from tco.report.charts.curves import curve_chart, curves_chart, has_latency
-from tco.report.charts.decisions import breakeven_chart, fleet_years_chart, tornado_chart, years_chart
+from tco.report.charts.decisions import (
+    breakeven_chart,
+    fleet_years_chart,
+    power_years_chart,
+    tornado_chart,
+    years_chart,
+)
 from tco.report.charts.roofline import roofline_chart
 from tco.report.charts.style import Chart, colour, colours
 from tco.report.charts.traffic import demand_chart, lengths_chart
@@ -23,6 +29,7 @@ __all__ = [
     "fleet_years_chart",
     "has_latency",
     "lengths_chart",
+    "power_years_chart",
     "roofline_chart",
     "steps_chart",
     "tornado_chart",

@@ -26,6 +26,7 @@ from tco.report.charts.style import (
     table,
     tooltips,
 )
+from tco.report.sentences.sweeps import input_label
 from tco.text import printable
 from tco.wording import figure, money
 
@@ -34,7 +35,7 @@ _HEADROOM = 5
 
 def breakeven_chart(answer: BreakEven, measure: Literal["unit_cost", "monthly_cost"] = "unit_cost") -> Chart | None:
     """A line breaks where its candidate does not pass. A ring marks each crossover."""
-    currency = answer.comparison.scenario.currency
+    currency, label = answer.comparison.scenario.currency, printable(input_label(answer.over, answer.workload))
     rows: list[Row] = [
         {"name": curve.name, "x": point.at, "y": cost or None, "order": order, "at": figure(point.at)}
         | {"cost": "fails" if cost is None else money(cost, currency), "replicas": str(point.replicas or "none")}
@@ -54,11 +55,11 @@ def breakeven_chart(answer: BreakEven, measure: Literal["unit_cost", "monthly_co
     y_title = cost_title(answer.comparison) if measure == "unit_cost" else printable(f"{currency} a month")
     drawn = {row["name"] for row in rows if row["y"]}
     lines = table(row for row in rows if row["name"] in drawn).encode(
-        x=alt.X("x:Q", scale=x_scale, axis=x_axis, title=f"{answer.label[:1].upper()}{answer.label[1:]} (log scale)"),
+        x=alt.X("x:Q", scale=x_scale, axis=x_axis, title=f"{label[:1].upper()}{label[1:]} (log scale)"),
         y=alt.Y("y:Q", scale=y_scale, axis=y_axis, title=f"{y_title} (log scale)"),
         color=by_name({curve.name: colour(curve.colour) for curve in answer.curves if curve.name in drawn}),
         order="order:Q",
-        tooltip=tooltips(name="Candidate", at=answer.label, cost="Cost", replicas="Replicas"),
+        tooltip=tooltips(name="Candidate", at=label, cost="Cost", replicas="Replicas"),
     )
     rings = table(marks).encode(x="x:Q", y="y:Q", tooltip=tooltips(label="Crossover"))
     layers = [
@@ -107,7 +108,7 @@ def tornado_chart(answer: Sensitivity, tornado: Tornado) -> Chart | None:
     swings = [swing for swing in tornado.swings if _matters(swing, tornado)]
     if not swings:
         return None
-    labels = row_labels(swing.label for swing in swings)
+    labels = row_labels(input_label(swing.key, swing.owner) for swing in swings)
     rows: list[Row] = [
         _bar(answer, tornado, end) | {"row": label, "offset": offset}
         for swing, label in zip(swings, labels, strict=True)
@@ -158,7 +159,7 @@ def _bar(answer: Sensitivity, tornado: Tornado, end: End) -> Row:
 def years_chart(plan: YearsPlan, discounted: bool = False) -> Chart | None:
     """Cash paid so far. Where an owner's line falls below a renter's, the purchase has paid back."""
     series = {
-        each.name: list(accumulate(month.cash * (month.discount_factor if discounted else 1) for month in each.months))
+        each.name: list(accumulate(month.present_value if discounted else month.cash for month in each.months))
         for each in plan.candidates
     }
     title = "Cash paid so far" + ", discounted" * discounted
@@ -169,6 +170,13 @@ def fleet_years_chart(plan: YearsPlan) -> Chart | None:
     series = {each.name: [float(month.replicas) for month in each.months] for each in plan.candidates}
     fleets = {name: replicas for name, replicas in series.items() if any(replicas)}
     return _by_month(plan, fleets, "Replicas needed, spares included", "Replicas", is_count=True)
+
+
+def power_years_chart(plan: YearsPlan) -> Chart | None:
+    series = {each.name: [month.peak_kw or 0.0 for month in each.months] for each in plan.candidates}
+    max_kw = plan.comparison.scenario.site.max_kw
+    title = "Peak power of owned servers, with PUE" + (f"; the site allows {max_kw:g} kW" if max_kw else "")
+    return _by_month(plan, {name: kw for name, kw in series.items() if any(kw)}, title, "kW", is_count=True)
 
 
 def _by_month(

@@ -2,7 +2,7 @@
 
 from tco.report.workbook.book import Book
 from tco.report.workbook.break_even import write_break_even
-from tco.report.workbook.cash_flow import CashFlow, months_laid_out
+from tco.report.workbook.cash_flow import CashFlow
 from tco.report.workbook.contents import Contents
 from tco.report.workbook.costs import Costs
 from tco.report.workbook.fleet_costs import write_fleet_costs
@@ -23,7 +23,7 @@ SHEETS = (
 def write_workbook(contents: Contents) -> bytes:
     comparison = contents.comparison
     book = Book(comparison.scenario.name, SHEETS)
-    inputs = write_inputs(book, contents, months_laid_out(contents))
+    inputs = write_inputs(book, contents, contents.months_laid_out)
     simulation = write_simulation(book, contents, inputs)
     peaks = write_measurements(book, comparison)
     costs = Costs(book, contents, inputs)

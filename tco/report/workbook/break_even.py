@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from tco.analyses.answers import BreakEven
 from tco.report.charts.style import colour
 from tco.report.sentences import sentence
+from tco.report.sentences.sweeps import input_label
 from tco.report.workbook import styles
 from tco.report.workbook.book import Book, Cell, Column, Sheet
 from tco.report.workbook.contents import Contents
@@ -24,9 +25,9 @@ def write_break_even(book: Book, contents: Contents, inputs: Inputs) -> None:
     if answer is None:
         sheet.paragraph("No break-even was worked out. `tco breakeven` gives it, or says why there is none.")
         return
-    for text in (*answer.sentences, *map(sentence, answer.notices)):
-        sheet.paragraph(text)
-    label = answer.label.capitalize()
+    for finding in (*answer.findings, *answer.notices):
+        sheet.paragraph(sentence(finding))
+    label = input_label(answer.over).capitalize()
     if answer.crossovers:
         sheet.heading("Where the winner changes")
         words = [Column(each, styles.AFTER_FIGURES) for each in ("Wins below", "Wins above", "How sure")]
@@ -74,7 +75,7 @@ def _chart(sheet: Sheet, contents: Contents, answer: BreakEven, tables: Sequence
                 {"name": cells(names[:1]), "categories": cells(volumes), "values": cells(unit_costs), "line": line}
             )
     axis = {"log_base": 10, "num_font": FONT, "major_gridlines": GRID, "label_position": "low", "crossing": "min"}
-    title = {"name": answer.label.capitalize(), "name_font": FONT | {"bold": False}}
+    title = {"name": input_label(answer.over).capitalize(), "name_font": FONT | {"bold": False}}
     chart.set_x_axis(axis | title | _decades(answer.low, answer.high) | {"num_format": "#,##0"})
     shown = styles.money(contents.currency, styles.decimals_for([min(costs)], digits=1))["num_format"]
     chart.set_y_axis(axis | _decades(min(costs), max(costs)) | {"num_format": shown})

@@ -1,7 +1,8 @@
-"""The Cash flow sheet: `plan.years` as formulas, with a column for each month and a block for each candidate."""
+"""The Cash flow sheet: a plan over years as formulas, with a column for each month and a block for each candidate."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from tco.cost.cash_flow import whole_months
 from tco.cost.energy import idle_kwh
@@ -11,7 +12,7 @@ from tco.report.workbook.bills import LINES, items_of
 from tco.report.workbook.book import Book, Cell, Column, span
 from tco.report.workbook.contents import Contents
 from tco.report.workbook.costs import Account, Costs
-from tco.report.workbook.fleet_months import FleetMonths
+from tco.report.workbook.fleet_months import PEAK_KW, FleetMonths
 from tco.report.workbook.formula import (
     Condition,
     Expr,
@@ -36,9 +37,10 @@ from tco.report.workbook.inputs import Inputs
 from tco.report.workbook.simulation import PASSES, Simulation
 from tco.report.workbook.styles import Style, or_none
 from tco.units import HOURS_PER_MONTH
+from tco.wording import counted
 
 NO_PAYBACK = "no payback"
-_MONTHS_LAID_OUT, _FIRST_MONTH_COLUMN, _MONTHS_A_PAGE = 60, 2, 12
+_FIRST_MONTH_COLUMN, _MONTHS_A_PAGE = 2, 12
 _NOTE = "Cash before tax, at the start of each month; money out is positive. Grey months lie beyond the horizon."
 _WIDTHS = (50, 18)
 _PRINT_SCALE, _PAGE_WIDTH = 58, 245
@@ -51,6 +53,17 @@ class Payback:
     month: Cell
     is_undone: Condition
     """A later purchase puts owning behind again."""
+
+
+@dataclass(frozen=True)
+class _Servers:
+    needed: Row
+    delivered: Row
+    held: Row
+    purchases: Row
+    resale: Row
+    paid_early: Expr | None
+    """What paying before month 1 adds to the present value."""
 
 
 @dataclass(eq=False)
@@ -68,17 +81,11 @@ class Flow:
     """By rival: before and after discounting."""
 
 
-def months_laid_out(contents: Contents) -> int:
-    """With steady traffic the horizon can be lengthened in the sheet. Otherwise only its own months were planned."""
-    months = whole_months(contents.finance.horizon_years)
-    return months if contents.plan.years else max(months, _MONTHS_LAID_OUT)
-
-
 class CashFlow:
     def __init__(self, book: Book, contents: Contents, inputs: Inputs, simulation: Simulation, costs: Costs) -> None:
-        self._inputs, self._count = inputs, months_laid_out(contents)
+        self._inputs, self._count = inputs, contents.months_laid_out
         self._money = styles.money(contents.currency, contents.month_decimals, zero_as_dash=True)
-        self._planned = FleetMonths(book, contents, inputs) if contents.plan.years else None
+        self._planned = FleetMonths(book, contents, inputs) if contents.plan.plans else None
         self.sheet = sheet = book.sheet("Cash flow", _NOTE, [*_WIDTHS, *[13] * self._count], text_width=sum(_WIDTHS))
         sheet.banner(inputs.warning)
         months = [Column(number, styles.RIGHT | {"num_format": '"Month "0'}) for number in range(1, self._count + 1)]
@@ -121,47 +128,59 @@ class CashFlow:
     def _block(self, account: Account, is_counted: Condition) -> Flow:
         name = account.result.name
         items = [item for pool in account.pools for item in items_of(pool.candidate)]
-        self.sheet.keep_together(6 + len(items) + 8 * items.count("capital"), _PAGE_WIDTH)
+        self.sheet.keep_together(6 + len(items) + 10 * items.count("capital"), _PAGE_WIDTH)
         heading = self.sheet.band(name)
         self.sheet.put(heading.row, 1, account.cells["status"], styles.BAND | styles.RIGHT)
         flow = Flow(account, is_counted, self._planned.last_month(name) if self._planned else expr(self._count))
         paid: list[Row] = []
-        bought: list[tuple[Account, Row, Row, Row]] = []
+        bought: list[tuple[Account, _Servers]] = []
         for pool in dict.fromkeys((*account.pools, account)):
-            held = needed = None
-            if "capital" in items_of(pool.candidate):
-                needed, held, purchases, resale = self._servers(flow, pool)
-                paid += [purchases, resale]
-                bought.append((pool, held, purchases, resale))
-            paid += [
-                self._line(flow, pool, item, held, needed) for item in items_of(pool.candidate) if item != "capital"
-            ]
+            servers = self._servers(flow, pool) if "capital" in items_of(pool.candidate) else None
+            if servers:
+                paid += [servers.purchases, servers.resale]
+                bought.append((pool, servers))
+            paid += [self._line(flow, pool, item, servers) for item in items_of(pool.candidate) if item != "capital"]
         cash = self._row("Cash out", lambda at: plus(row[at] for row in paid), self._money | styles.TOTAL)
         flow.totals["cash"] = self._total(flow, cash, "cash", styles.TOTAL)
         flow.so_far = self._running("Cash out so far", cash)
-        present = self._row("Present value", lambda at: cash[at] * self._factor[at], self._money | styles.BOLD)
+        early = [servers.paid_early for _, servers in bought if servers.paid_early is not None]
+        present = self._row(
+            "Present value",
+            lambda at: plus([cash[at] * self._factor[at], *early * (at == 0)]),
+            self._money | styles.BOLD,
+        )
         flow.totals["present_value"] = self._total(flow, present, "present_value", styles.BOLD)
         flow.discounted_so_far = self._running("Present value so far", present)
         if books := [self._depreciation(flow, *each) for each in bought]:
-            flow.totals["book_value"] = or_none(is_counted, plus(books))
             left = plus(books) / (1 + self._inputs.common["discount_rate"]) ** (self.horizon / 12)
             row = self.sheet.add(["Book value at the horizon, discounted (not cash)"])[0].row
             cell = self._beside(row, or_none(is_counted, left), self._money)
             flow.totals["remaining_value"] = self.sheet.book.named(cell, "remaining_value", name)
+        net = flow.totals["present_value"] - flow.totals["remaining_value"] if books else flow.totals["present_value"]
+        row = self.sheet.add(["Present value, net of what the servers are still worth"], styles.BOLD)[0].row
+        lasts = all_of(is_counted, flow.last_month >= self.horizon if self._planned else True)
+        cell = self._beside(row, or_none(lasts, net), self._money | styles.BOLD)
+        flow.totals["net_present_value"] = self.sheet.book.named(cell, "net_present_value", name)
+        for pool in account.pools if self._planned else ():
+            if pool.candidate.own and pool.pool and pool.pool.power:
+                peak_kw = partial(self._quantity, flow, pool, PEAK_KW)
+                self._row(_label(pool, "Peak kW, with PUE, as run"), peak_kw, styles.DECIMAL)
         return flow
 
     def _quantity(self, flow: Flow, pool: Account, key: str, at: int) -> Expr:
         return self._planned.quantity(flow.account, pool, key, at) if self._planned else pool.cells[key]
 
-    def _servers(self, flow: Flow, pool: Account) -> tuple[Row, Row, Row, Row]:
-        """A server is bought in the month that first needs it, kept for its life, and replaced if still needed."""
+    def _servers(self, flow: Flow, pool: Account) -> _Servers:
+        """A server is delivered in the month that first needs it, kept for its life, and replaced if still needed."""
         prices, sheet = self._inputs.prices[pool.candidate.name], self.sheet
         needed = self._row(
             _label(pool, "Servers needed"),
             lambda at: when(flow.is_counted, self._quantity(flow, pool, "servers", at), 0),
             styles.COUNT,
         )
-        rows = [sheet.add([_label(pool, f"Servers {word}")])[0].row for word in ("retired", "bought", "held")]
+        lead = pool.candidate.own.lead_time_months if pool.candidate.own else 0
+        words = ("retired", "delivered" if lead else "bought", "held")
+        rows = [sheet.add([_label(pool, f"Servers {word}")])[0].row for word in words]
         retired: Row = []
         bought: Row = []
         held: Row = []
@@ -171,37 +190,55 @@ class CashFlow:
             kept = held[-1] - retired[at] if at else expr(0)
             bought.append(sheet.put(rows[1], month.column, most(needed[at] - kept, 0), styles.COUNT))
             held.append(sheet.put(rows[2], month.column, kept + bought[at], styles.COUNT))
+        ordered, paid_early = self._ordered(pool, bought, lead) if lead else (bought, None)
         purchases = self._amounts(
-            flow, _label(pool, "Server purchases (capex)"), lambda at: bought[at] * prices["price"]
+            flow, _label(pool, "Server purchases (capex)"), lambda at: ordered[at] * prices["price"]
         )
         resale = self._amounts(flow, _label(pool, "Less resale"), lambda at: 0 - retired[at] * prices["residual"])
-        return needed, held, purchases, resale
+        return _Servers(needed, bought, held, purchases, resale, paid_early)
 
-    def _line(self, flow: Flow, pool: Account, item: Item, held: Row | None, needed: Row | None) -> Row:
+    def _ordered(self, pool: Account, delivered: Row, lead: int) -> tuple[Row, Expr]:
+        """Those that arrive within the horizon. Month 1 also has the orders placed before it, with their interest."""
+        due = [servers * within for servers, within in zip(delivered, self._within, strict=True)]
+        ordered = self._row(
+            _label(pool, f"Servers ordered, with a lead time of {counted(lead, 'month')}"),
+            lambda at: plus(due[at + lead if at else 0 : at + lead + 1]),
+            styles.COUNT,
+        )
+        rate, price = self._inputs.common["discount_rate"], self._inputs.prices[pool.candidate.name]["price"]
+        interest = plus(each * ((1 + rate) ** (expr(lead - at) / 12) - 1) for at, each in enumerate(due[:lead]))
+        row = self.sheet.add([_label(pool, "Paying before month 1 adds, in present value")])[0].row
+        return ordered, self._beside(row, interest * price, self._money)
+
+    def _line(self, flow: Flow, pool: Account, item: Item, servers: _Servers | None) -> Row:
         """A server that was bought stays on, and idles, in a month that does not need it."""
         key, own, power = LINES[item].quantity, pool.candidate.own, pool.pool and pool.pool.power
 
         def amount(at: int) -> Expr:
             paid: Expr = pool.rates[item]
             if key:
-                quantity = held[at] if held and key == "servers" else self._quantity(flow, pool, key, at)
-                if key == "kwh" and self._planned and held and needed and own and power:
-                    quantity += (held[at] - needed[at]) * idle_kwh(power, own.replicas_per_server * HOURS_PER_MONTH)
+                quantity = servers.held[at] if servers and key == "servers" else self._quantity(flow, pool, key, at)
+                if key == "kwh" and self._planned and servers and own and power:
+                    unneeded = servers.held[at] - servers.needed[at]
+                    quantity += unneeded * idle_kwh(power, own.replicas_per_server * HOURS_PER_MONTH)
                 paid = quantity * paid
             return when(flow.is_counted, paid * self._index[at] if item in FALLING else paid, 0)
 
         return self._amounts(flow, _label(pool, LINES[item].label), amount)
 
-    def _depreciation(self, flow: Flow, pool: Account, held: Row, purchases: Row, resale: Row) -> Expr:
+    def _depreciation(self, flow: Flow, pool: Account, servers: _Servers) -> Expr:
         """Gives the book value at the horizon."""
         prices = self._inputs.prices[pool.candidate.name]
         each = (prices["price"] - prices["residual"]) / _life_months(prices["life_years"])
         written_off = self._amounts(
-            flow, _label(pool, "Depreciation, straight-line (not cash)"), lambda at: held[at] * each
+            flow, _label(pool, "Depreciation, straight-line (not cash)"), lambda at: servers.held[at] * each
         )
         book = self._running(
             _label(pool, "Book value at the month's end"),
-            [purchases[at] + resale[at] - written_off[at] for at in range(self._count)],
+            [
+                servers.delivered[at] * prices["price"] + servers.resale[at] - written_off[at]
+                for at in range(self._count)
+            ],
         )
         return self._beside(book[0].row, or_none(flow.is_counted, index(span(book), self.horizon)), self._money)
 

@@ -1,26 +1,33 @@
 """All that a workbook shows, worked out before a cell is written."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tco.analyses.answers import BreakEven, Sensitivity, YearsPlan
 from tco.analyses.sweep.axis import MOST_REQUESTS_PER_DAY, volume_axis
 from tco.analyses.years import plan_years
+from tco.analyses.years.estimates import PlanEstimates
 from tco.comparison.planner import Planner
 from tco.comparison.results import Comparison
+from tco.cost.cash_flow import whole_months
 from tco.report.workbook import styles
 from tco.report.workbook.styles import Style
 from tco.scenario.changes import with_changes
 from tco.scenario.prices import Finance
 
 MULTIPLES = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0)
+GROWTHS = (0.0, 0.25, 0.5, 1.0)
+_MOST_GROWN = 40
+"""A growth that would multiply the volume by more than this is not offered."""
+_MONTHS_LAID_OUT = 60
 
 
 @dataclass(frozen=True, eq=False)
 class Volume:
     multiple: float
     comparison: Comparison
-    years: YearsPlan | None
-    """Only under growth or seasons. Otherwise every month needs the comparison's own fleet."""
+    plans: Mapping[float, YearsPlan]
+    """By growth a year, rising. Only with `[finance]`: otherwise every month needs the comparison's own fleet."""
 
     @property
     def requests(self) -> float:
@@ -34,6 +41,8 @@ class Contents:
     volumes: tuple[Volume, ...]
     breakeven: BreakEven | None = None
     sensitivity: Sensitivity | None = None
+    years: YearsPlan | None = None
+    """The plan as it was run."""
     command: str | None = None
 
     @property
@@ -47,6 +56,14 @@ class Contents:
     @property
     def finance(self) -> Finance:
         return self.comparison.scenario.finance or Finance()
+
+    @property
+    def is_steady(self) -> bool:
+        return _is_steady(self.finance)
+
+    @property
+    def months_laid_out(self) -> int:
+        return _months_laid_out(self.finance)
 
     @property
     def currency(self) -> str:
@@ -94,8 +111,32 @@ def simulate_volumes(
     ]
     compared = planner.compare_many(scenarios, "rough" if comparison.method == "rough" else "quick")
     by_multiple = {1.0: comparison, **dict(zip(others, compared, strict=True))}
-    varies = bool(finance and (finance.growth_per_year or finance.seasons))
-    return tuple(
-        Volume(multiple, each, plan_years(planner, each) if varies else None)
-        for multiple, each in sorted(by_multiple.items())
-    )
+    plans = _plans(planner, by_multiple, finance) if finance else {}
+    return tuple(Volume(multiple, each, plans.get(multiple, {})) for multiple, each in sorted(by_multiple.items()))
+
+
+def _plans(
+    planner: Planner, starts: Mapping[float, Comparison], stated: Finance
+) -> dict[float, dict[float, YearsPlan]]:
+    """For each volume and growth. At the plan's volume they are those that `compare` makes."""
+    years = _months_laid_out(stated) / 12
+    growths = sorted({stated.growth_per_year, *(each for each in GROWTHS if (1 + each) ** years <= _MOST_GROWN)})
+    finances = {each: stated.model_copy(update={"growth_per_year": each, "horizon_years": years}) for each in growths}
+    estimates = PlanEstimates(planner, starts[1.0], list(starts.values()), list(finances.values()))
+    return {
+        multiple: {
+            growth: plan_years(planner, start, finance) if multiple == 1 else estimates.plan(start, finance)
+            for growth, finance in finances.items()
+        }
+        for multiple, start in starts.items()
+    }
+
+
+def _is_steady(finance: Finance) -> bool:
+    return not (finance.growth_per_year or finance.seasons)
+
+
+def _months_laid_out(finance: Finance) -> int:
+    """With steady traffic the horizon can be lengthened in the sheet. Otherwise only its own months are planned."""
+    months = whole_months(finance.horizon_years)
+    return max(months, _MONTHS_LAID_OUT) if _is_steady(finance) else months

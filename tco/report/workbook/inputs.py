@@ -39,6 +39,8 @@ _COLUMNS = (
 class Inputs:
     volume: Cell
     """The place of the chosen volume among those simulated, from 1."""
+    plan: Cell
+    """That of the chosen volume and growth, among the plans over years."""
     multiple: Cell
     requests: Cell
     currency: Cell
@@ -86,17 +88,21 @@ def write_inputs(book: Book, contents: Contents, most_months: int) -> Inputs:
     }
     last_price = sheet.row - 1
     finance = [fields.horizon(most_months), fields.DISCOUNT_RATE, fields.RENTAL_FALL]
-    common |= form.section("Cash flow", finance if contents.plan.years else [*finance, fields.CONTRACT])
+    common |= form.section("Cash flow", [*finance, fields.CONTRACT] if contents.is_steady else finance)
+    growth_row = sheet.skip(bool(contents.plan.plans))
     sheet.band("Simulated: a change needs a rerun")
     currency = form.simulated("currency", contents.currency, "a label; nothing is converted")
     for key, value, unit in fields.simulated_inputs(comparison):
-        if key not in form.keys:
+        if key not in form.keys and key != "finance.growth_per_year":
             form.simulated(key, value, unit)
-    if contents.plan.years and fields.CONTRACT.key not in form.keys:
+    if fields.CONTRACT.key not in form.keys:
         form.simulated(fields.CONTRACT.key, contents.finance.contract_months, fields.CONTRACT.unit)
     common.setdefault(fields.CONTRACT.name, form.keys[fields.CONTRACT.key])
     last = sheet.row - 1
     multiple, volume, requests = _volume(sheet, contents, chosen_rows)
+    plan = volume
+    if contents.plan.plans:
+        common["growth_per_year"], plan = _growth(sheet, contents, growth_row, volume)
 
     def count(label: str, name: str, word: str, last_row: int) -> Cell:
         checks = Expr(f"F{first + 1}:F{last_row + 1}", ("",))  # As written, nothing is edited.
@@ -105,6 +111,7 @@ def write_inputs(book: Book, contents: Contents, most_months: int) -> Inputs:
     sheet.band("Changes since the run")
     inputs = Inputs(
         volume=volume,
+        plan=plan,
         multiple=multiple,
         requests=requests,
         currency=currency,
@@ -154,6 +161,26 @@ def _volume(sheet: Sheet, contents: Contents, row: int) -> tuple[Cell, Cell, Cel
         sheet.cell(row + 1, column, text)
     chosen = sheet.cell(row + 1, 1, index(span(requests), place), styles.figure(contents.volumes[0].requests))
     return multiple, place, book.named(chosen, "volume_requests")
+
+
+def _growth(sheet: Sheet, contents: Contents, row: int, volume: Cell) -> tuple[Cell, Cell]:
+    """The drop-down, among the cash flow's inputs, and the list that it draws on, at the foot."""
+    growths, stated = list(contents.plan.plans), contents.finance.growth_per_year
+    sheet.band("Growth rates worked out in advance")
+    listed = [sheet.put(sheet.skip(), 0, each, styles.FINE_SHARE | {"align": "left"}) for each in growths]
+    as_run = listed[growths.index(stated)]
+    for column, text in ((0, "Traffic growth (pick from the list)"), (2, "a year"), (3, "Worked out in advance")):
+        sheet.cell(row, column, text)
+    growth = sheet.book.named(sheet.cell(row, 1, stated, styles.FINE_SHARE | styles.EDITABLE), "growth_per_year")
+    found = match(growth, span(listed))
+    sheet.cell(row, 4, when(growth.equals(as_run), BLANK, as_run), styles.FINE_SHARE)
+    sheet.cell(row, 5, when(is_number(found), when(growth.equals(as_run), BLANK, _EDITED), _INVALID))
+    sheet.cell(row, 6, growth.text)
+    rule = {"validate": "list", "source": f"={listed[0].address}:{listed[-1].address}", "ignore_blank": False}
+    message = "Only these growth rates were worked out. For another, run the scenario again."
+    sheet.worksheet.data_validation(row, 1, row, 1, rule | {"error_message": message})
+    place = (volume - 1) * len(growths) + if_error(found, growths.index(stated) + 1)
+    return growth, sheet.book.named(sheet.add(["Place of the chosen volume and growth", place])[1], "plan_place")
 
 
 class _Form:

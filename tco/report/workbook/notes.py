@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable
 
-from tco.analyses.years_wording import years_assumptions
 from tco.report.assumptions import assumption_key, assumption_text
 from tco.report.findings import fleet_findings
 from tco.report.sentences import sentence
+from tco.report.sentences.years import years_assumptions
 from tco.report.verdict import verdict_text, why_lost_texts
 from tco.report.workbook import styles
 from tco.report.workbook.book import Book, Column
@@ -34,7 +34,7 @@ def write_notes(book: Book, contents: Contents) -> None:
             for row in rows:
                 sheet.add(row)
 
-    scenario, years = comparison.scenario, contents.plan.years
+    scenario, years = comparison.scenario, contents.years
     why_lost = why_lost_texts(comparison, "sheet")
     run: list[tuple[str, str | int]] = [("Verdict as run", verdict_text(comparison, years, "sheet"))]
     run += [("Command", contents.command)] if contents.command else []

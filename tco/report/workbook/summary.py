@@ -13,6 +13,7 @@ from tco.report.workbook.contents import Contents
 from tco.report.workbook.costs import Account
 from tco.report.workbook.formula import Expr, Term, all_of, fixed, if_error, join, when
 from tco.report.workbook.inputs import Inputs
+from tco.report.workbook.plan_verdict import plan_verdict
 from tco.report.workbook.simulation import PASSES, Simulation
 from tco.report.workbook.styles import BLANK, NONE, or_none
 from tco.report.workbook.summary_charts import add_cash_chart, add_cost_charts
@@ -41,7 +42,7 @@ class Summary:
         for standings in rankings:
             if standings.ranking.model:
                 sheet.heading(ranking_title(standings.ranking))
-            self._verdict(standings)
+            self._verdict(standings, cash_flow)
             self._ranking(standings)
         self._qualifiers(workings)
         for standings in rankings:
@@ -59,10 +60,12 @@ class Summary:
         for caveat in caveat_texts(comparison):
             sheet.paragraph(caveat)
 
-    def _verdict(self, standings: Standings) -> None:
+    def _verdict(self, standings: Standings, cash_flow: CashFlow) -> None:
         sheet, inputs, model = self.sheet, self._inputs, standings.ranking.model or ""
-        said = verdict(standings, self._contents, inputs)
-        cell = sheet.paragraph(said, _VERDICT, longest=longest_verdict(standings.ranking.names))
+        over_the_plan = plan_verdict(standings, cash_flow, self._contents, inputs)
+        said = verdict(standings, self._contents, inputs, over_the_plan)
+        longest = longest_verdict(standings.ranking.names) + " word" * (0 if over_the_plan == "" else 28)
+        cell = sheet.paragraph(said, _VERDICT, longest=longest)
         sheet.book.named(cell, "verdict", model)
         volume = join("For ", styles.whole_in_words(inputs.requests), f" {self._contents.volume_unit}, ")
         no_range = "picked on Inputs. Only the plan's volume has ranges, so a close call is not flagged here."
@@ -160,23 +163,31 @@ class Summary:
         sheet.keep_together(len(cash_flow.flows) + 6)
         sheet.heading(join("Cash over ", fixed(cash_flow.horizon, 0), " months, before tax"))
         sheet.paragraph(self._cash_assumptions(), styles.QUIET)
-        headers = ("Paid up front", "Cash out", "Present value", "Book value at the end")
+        headers = ("Paid up front", "Cash out", "Present value", "Servers' worth, discounted", "Net present value")
         sheet.header([Column("Candidate", styles.TEXT), *(Column(header, amount) for header in headers)])
         for name, flow in cash_flow.flows.items():
             purchase = flow.account.cells.get("purchase")
-            totals = [flow.totals.get(key, NONE) for key in ("cash", "present_value", "book_value")]
+            totals = [
+                flow.totals.get(key, NONE) for key in ("cash", "present_value", "remaining_value", "net_present_value")
+            ]
             cells = sheet.add([labels[name], NONE if purchase is None else or_none(flow.is_counted, purchase), *totals])
-            if self._contents.plan.years:
+            if self._contents.plan.plans:
                 outgrown = join("Fails from month ", fixed(flow.last_month + 1, 0), ", so its cash cannot be compared.")
                 warning = when(all_of(flow.is_counted, flow.last_month < cash_flow.horizon), outgrown, BLANK)
                 sheet.across(cells[0].row, warning, _WARNING, first=len(cells))
+        for finding in self._contents.years.findings if self._contents.years else ():
+            if finding.code in ("max_kw_binds", "when_to_order"):
+                sheet.paragraph(f"As run: {sentence(finding, 'sheet')}")
 
     def _cash_assumptions(self) -> Expr:
         """The ranking is for today's traffic and prices, so these can make the cash favour another candidate."""
         finance, common = self._contents.finance, self._inputs.common
-        growth = f"changes by {finance.growth_per_year:+.1%} a year" if finance.growth_per_year else "does not grow"
+        growth = common.get("growth_per_year")
         return join(
-            f"Traffic {growth}{', with seasons' if finance.seasons else ''}. Rental and API prices fall by ",
+            "Traffic does not grow"
+            if growth is None
+            else join("Traffic grows by ", fixed(growth * 100, 1), "% a year"),
+            f"{', with seasons' if finance.seasons else ''}. Rental and API prices fall by ",
             fixed(common["rental_fall_per_year"] * 100, 1),
             "% a year. The discount rate is ",
             fixed(common["discount_rate"] * 100, 1),

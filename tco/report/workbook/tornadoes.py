@@ -1,14 +1,14 @@
 """The Sensitivity sheet: how far each input moves the winner's cost, and where the winner changes. Values only."""
 
-from tco.analyses.answers import Flip, Tornado
+from tco.analyses.answers import Tornado
 from tco.report.sentences import sentence
+from tco.report.sentences.sweeps import beyond, input_label
 from tco.report.workbook import styles
 from tco.report.workbook.book import Book, Column, Sheet
 from tco.report.workbook.contents import Contents
 from tco.report.workbook.inputs import Inputs
 from tco.report.workbook.native_charts import FONT, GRID, cells, new_chart, place
 from tco.report.workbook.styles import NONE
-from tco.wording import figure
 
 _NOTE = "Values, at the volume and prices as run. Each input moves alone, to the two ends of its range."
 _WIDTHS = (40, 13, 13, 13, 12, 12, 11, 11, 17, 17, 34)
@@ -35,8 +35,8 @@ def write_sensitivity(book: Book, contents: Contents, inputs: Inputs) -> None:
 
 def _tornado(sheet: Sheet, contents: Contents, tornado: Tornado) -> None:
     sheet.heading(f"{tornado.winner}: cost per {contents.comparison.unit}")
-    for text in tornado.sentences:
-        sheet.paragraph(text)
+    for finding in tornado.findings:
+        sheet.paragraph(sentence(finding))
     change = styles.RIGHT | {"num_format": '+#,##0.0%;-#,##0.0%;"-"'}
     header = sheet.header(
         [
@@ -52,10 +52,25 @@ def _tornado(sheet: Sheet, contents: Contents, tornado: Tornado) -> None:
     for swing in tornado.swings:
         costs = [end.unit_costs.get(tornado.winner) for end in (swing.low, swing.high)]
         changes = [None if cost is None or not tornado.unit_cost else cost / tornado.unit_cost - 1 for cost in costs]
-        flips = [_flip(side, flip) for side, flip in (("below", swing.flip_below), ("above", swing.flip_above)) if flip]
+        flips = [
+            f"{beyond(swing, flip)}: {flip.winner or 'none passes'}"
+            for flip in (swing.flip_below, swing.flip_above)
+            if flip
+        ]
         winners = [end.winner or "none" for end in (swing.low, swing.high)]
         shown = [_FAILS if cost is None else cost for cost in costs]
-        row = sheet.add([swing.label, None, None, None, *shown, *changes, *winners, "\n".join(flips) or NONE])
+        row = sheet.add(
+            [
+                input_label(swing.key, swing.owner),
+                None,
+                None,
+                None,
+                *shown,
+                *changes,
+                *winners,
+                "\n".join(flips) or NONE,
+            ]
+        )
         for column, value in enumerate((swing.now, swing.low.value, swing.high.value), start=1):
             sheet.cell(row[0].row, column, value, styles.figure(value))
         bars.append((row, any(abs(each or 0) > 1e-9 for each in changes)))
@@ -77,7 +92,3 @@ def _tornado(sheet: Sheet, contents: Contents, tornado: Tornado) -> None:
         sheet.header([Column("Candidate", styles.TEXT), Column("Chance", styles.SHARE)])
         for name, chance in (*tornado.chances.items(), ("None passes", tornado.chance_of_none)):
             sheet.add([name, chance])
-
-
-def _flip(side: str, flip: Flip) -> str:
-    return f"{side} {'about ' * flip.is_estimate}{figure(flip.value)}: {flip.winner or 'none passes'}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tco.report.ranking_table import STATUS_WORDS
 from tco.report.workbook.contents import Contents
-from tco.report.workbook.formula import Expr, join, when
+from tco.report.workbook.formula import Expr, Term, join, when
 from tco.report.workbook.inputs import Inputs
 from tco.report.workbook.styles import BLANK, money_in_words
 from tco.report.workbook.workings import OK, UNPRICED, Standings
@@ -15,7 +15,7 @@ _PROVISOS = {
 }
 
 
-def verdict(standings: Standings, contents: Contents, inputs: Inputs) -> Expr:
+def verdict(standings: Standings, contents: Contents, inputs: Inputs, over_the_plan: Term) -> Expr:
     def first(key: str) -> Expr:
         return standings.of(key, standings.first)
 
@@ -45,7 +45,9 @@ def verdict(standings: Standings, contents: Contents, inputs: Inputs) -> Expr:
         "No candidate passes the quality gate.",
     )
     unpriced = "Nothing can be recommended without a price. Type a rental rate on Inputs."
-    said = when(first("group").equals(OK), won, when(first("group").equals(UNPRICED), unpriced, failed))
+    said = when(
+        first("group").equals(OK), join(won, over_the_plan), when(first("group").equals(UNPRICED), unpriced, failed)
+    )
     return when(inputs.invalid > 0, "No verdict: mend the cell marked invalid on Inputs.", said)
 
 

@@ -38,12 +38,15 @@ def assert_agrees(values, comparison, with_ranges=True):
 
 def assert_cash_agrees(values, years):
     assert years.candidates
+    if "Fleet by month" in values.sheets and len(years.winners) == 1:
+        assert f"-month plan, {years.winners[0]} is cheapest" in values["verdict"]
     for plan in years.candidates:
         assert values.of("cash", plan.name) == same(plan.total_cash)
         assert values.of("present_value", plan.name) == same(plan.present_value)
+        assert values.of("net_present_value", plan.name) == same(None if plan.outgrown_in else plan.net_present_value)
         if any(month.purchases for month in plan.months):
             assert values.of("remaining_value", plan.name) == same(plan.remaining_value)
-        for payback in plan.paybacks:
+        for payback in years.paybacks[plan.name]:
             pair = f"{plan.name} {payback.against}"
             assert values.of("payback", pair) == (payback.month or "no payback")
             (row,) = (row for row in values.rows("Summary") if row[0] == f"{plan.name} against {payback.against}")

@@ -22,7 +22,7 @@ class Values:
     def __init__(self, content):
         self.content = content
         self._book = openpyxl.load_workbook(io.BytesIO(content), data_only=True, read_only=True)
-        self._rows = {}
+        self._rows, self.sheets = {}, self._book.sheetnames
 
     def rows(self, sheet):
         if sheet not in self._rows:

@@ -61,6 +61,7 @@ PRICE_EDITS = {
     "what was left open": {"candidate.unpriced.rent.hourly": 0.1, "candidate.reserved.rent.reserved_replicas": 5},
 }
 GROWTH = {"horizon_years": 2, "growth_per_year": 1.0, "discount_rate": 0.1, "seasons": [1, 3, 1] + [1] * 9}
+ORDERED = OWNED | {"own": OWN | {"lead_time_months": 3}}
 GROWTH_EDITS = {"candidate.owned.own.life_years": 0.75, "candidate.rented.rent.hourly": 3, "site.pue": 2}
 
 
@@ -84,7 +85,7 @@ def comparisons(planner, tmp_path_factory):
     slo = {"ttft_ms": 1000, "tpot_ms": 50}
     scenarios = {
         "every kind": scenario(folder, *EVERY_KIND, traffic=traffic, slo=slo, site=SITE),
-        "growth": scenario(folder, OWNED, RENTED, slo=slo, site=SITE, finance=GROWTH, currency="EUR"),
+        "growth": scenario(folder, ORDERED, RENTED, slo=slo, site=SITE, finance=GROWTH, currency="EUR"),
         "two models": scenario(
             folder, RENTED | {"model": "Llama-3.1-8B"}, candidate("small", "other", rent={"hourly": 1})
         ),
@@ -112,6 +113,8 @@ def after(workbooks, tmp_path_factory):
     cases |= {
         "twice the volume": (every_kind, {"volume": 2}),
         "growth, edited": (growth, cell_edits(GROWTH_EDITS) | {"volume": 2}),
+        "other growth": (growth, {"growth_per_year": 0.25}),
+        "a growth not worked out": (growth, {"growth_per_year": 0.3}),
         "a sunk server's price": (workbooks["sunk"], {"price_sunk": 1}),
         "a discount rate": (workbooks["two models"], {"discount_rate": 0.2}),
         "a latency limit": (workbooks["gated"], {"slo_ttft_ms": 500}),
@@ -165,6 +168,12 @@ def test_cash_under_growth_follows_the_volume_and_a_server_s_life(planner, compa
     assert any(pool.retired for month in years.candidates[0].months for pool in month.pools)
     assert_cash_agrees(after["growth"], plan_years(planner, before))
     assert_cash_agrees(after["growth, edited"], years)
+
+
+def test_the_growth_drop_down_gives_what_tco_gives_at_that_growth(planner, comparisons, after):
+    changed = planner.compare(with_changes(comparisons["growth"].scenario, {"finance.growth_per_year": 0.25}), "rough")
+    assert_cash_agrees(after["other growth"], plan_years(planner, changed))
+    assert after["a growth not worked out"]["verdict"].startswith("No verdict")
 
 
 def test_models_are_ranked_apart_without_a_gate(after):
