@@ -9,6 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 
 from tco.analyses.answers import YearsPlan
 from tco.analyses.baseline import Changes
+from tco.catalog.candidates import model_scenario, with_model
 from tco.cli.console import print_json, warn
 from tco.cli.exports import Exports
 from tco.cli.options import ScenarioFlags
@@ -42,9 +43,19 @@ def planner_with_progress(scheduler: str | None = None) -> Iterator[Planner]:
 
 
 def compared(
-    paths: list[Path], flags: ScenarioFlags, method: Method, planner: Planner, exports: Exports | None = None
+    paths: list[Path],
+    flags: ScenarioFlags,
+    method: Method,
+    planner: Planner,
+    exports: Exports | None = None,
+    model: str | None = None,
 ) -> Comparison:
-    scenario, source = flags.scenario(paths, planner), scenario_file(paths)
+    """`model` adds its candidates from the catalog."""
+    if model is None:
+        scenario = planner.scenario_for(paths)
+    else:
+        scenario = with_model(planner.scenario_for(paths), model) if paths else model_scenario(model)
+    scenario, source = flags.applied_to(scenario), scenario_file(paths)
     if exports:
         with naming(source):
             exports.check(planner, scenario, paths)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from tco.comparison import doubts, gate, verdict
+from tco.comparison import doubts, gate, shortlist, verdict
 from tco.comparison.assumptions import assumptions
 from tco.comparison.payback import paybacks
 from tco.comparison.power import power_draw
@@ -72,6 +72,7 @@ def comparison_of(
         if uneven := verdict.unevenly_left_out(ranked):
             notices.append(Finding("costs_left_out_differ", left_out=uneven))
     qualifiers += verdict.about_the_run(results, scenario.cautious, sizes_fleets=method != "stated")
+    qualifiers += shortlist.about_the_catalog(candidates)
     if other_volumes is not None:
         qualifiers.append(Finding("volume_not_given", requests_per_day=DEFAULT_REQUESTS_PER_DAY, others=other_volumes))
     return Comparison(

@@ -107,7 +107,7 @@ def _of_replicas(pool: PoolResult, is_job: bool) -> Iterator[Default]:
 
 def _of_prices(pool: PoolResult, has_stated_rent: bool) -> Iterator[Default]:
     rent, own, power = pool.candidate.rent, pool.candidate.own, pool.candidate.power
-    if rent and not has_stated_rent:
+    if rent and not (has_stated_rent or rent.instance):
         yield "rent.hourly", None
     if rent and rent.reserved_hourly is not None and rent.reserved_replicas is None:
         yield "rent.reserved_replicas", pool.reserved_replicas

@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from tco.catalog.candidates import entry_of, with_listed_prices
 from tco.comparison.sources import Sources
 from tco.comparison.study import resolve
 from tco.curves.model import Curve
@@ -39,6 +40,7 @@ def zipped(scenario: Scenario, sources: Sources) -> bytes:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve() / "bundle"
         copy = _Packer(sources, Sources(), folder / "inputs", prefer_tables=True).scenario(scenario)
+        copy = with_listed_prices(copy)
         folder.mkdir(exist_ok=True)
         (folder / SCENARIO_NAME).write_text(scenario_to_toml(copy, folder), "utf-8")
         with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
@@ -65,7 +67,8 @@ class _Packer:
         return with_paths(moved, lambda path: path if path.is_relative_to(self._folder) else self._single(path))
 
     def _candidate(self, candidate: Candidate) -> Candidate:
-        if not (paths := tuple(each for each in candidate.measurements if isinstance(each, Path))):
+        paths = tuple(each for each in candidate.measurements if isinstance(each, Path))
+        if not paths or entry_of(candidate):
             return candidate
         if (key := (paths, candidate.columns)) not in self._copies:
             self._copies[key] = self._copy(*key, candidate.name)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from tco.catalog.age import is_stale
 from tco.comparison import gate
 from tco.comparison.results import CandidateResult, PoolResult
 from tco.curves.audit import audit_curve, audit_lengths
@@ -75,6 +76,8 @@ def unnamed_models(results: Sequence[CandidateResult], scenario: Scenario) -> It
 
 def _of_pool(pool: PoolResult, bar: gate.Bar | None, lengths: tuple[float, float] | None) -> Iterator[Finding]:
     yield from gate.score_warnings(bar, pool.name, pool.score)
+    if (priced_on := pool.candidate.priced_on) and is_stale(priced_on):
+        yield Finding("stale_price", priced_on=priced_on)
     curve, fit, power = pool.curve, pool.fit, pool.power
     if curve is None or fit is None:
         return

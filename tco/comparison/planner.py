@@ -4,7 +4,7 @@ Files, fits and sizings are remembered, so only what changed is worked out.
 """
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from tco.comparison.batch_cap import capped
 from tco.comparison.gate import bar_of
 from tco.comparison.ranking import rank
 from tco.comparison.results import CandidateResult, Comparison, OtherVolume
+from tco.comparison.shortlist import could_win, is_screened, left_as_estimate
 from tco.comparison.sources import Sources, scenario_file
 from tco.comparison.study import (
     DEFAULT_REQUESTS_PER_DAY,
@@ -85,14 +86,27 @@ class Planner:
         own_file = [self.sources.hashed(source)] if source else []
         return [
             comparison_of(study, self._demand(study), results, method, self._other_volumes(study, method), own_file)
-            for study, results in zip(studies, self._appraised(studies, method), strict=True)
+            for study, results in zip(studies, self._screened(studies, method), strict=True)
         ]
 
     def fleets(self, scenarios: Sequence[Scenario], method: Method = "quick") -> list[dict[str, CandidateResult]]:
         """Each scenario's candidates by name: sized, priced and gated, with no ranking or verdict."""
         return self._appraised([resolve(scenario, self.sources) for scenario in scenarios], method)
 
-    def _appraised(self, studies: Sequence[Study], method: Method) -> list[dict[str, CandidateResult]]:
+    def _screened(self, studies: Sequence[Study], method: Method) -> list[dict[str, CandidateResult]]:
+        """Of many curves from the catalog, those that cannot win keep their best estimate alone."""
+        if method not in ("sampled", "exact") or not any(is_screened(study.scenario) for study in studies):
+            return self._appraised(studies, method)
+        screened = []
+        for study, estimates in zip(studies, self._appraised(studies, "quick"), strict=True):
+            names = could_win(estimates, study.scenario)
+            (in_full,) = self._appraised([study], method, names)
+            screened.append({name: in_full.get(name) or left_as_estimate(each) for name, each in estimates.items()})
+        return screened
+
+    def _appraised(
+        self, studies: Sequence[Study], method: Method, only: Container[str] | None = None
+    ) -> list[dict[str, CandidateResult]]:
         """All their fits, then all their sizings, go to the mapper together."""
         for study in studies:  # Whatever can be refused is, before the long work.
             bar_of(study)
@@ -102,13 +116,21 @@ class Planner:
         by_curve = self.fits([curve for study in studies for curve in study.curves])
         fits = [dict(_as_deployed(study, by_curve)) for study in studies]
         tasks = [
-            {each.name: sizing_task(study, each, self._demand(study), fitted, method) for each in study.ranked}
+            {
+                each.name: sizing_task(study, each, self._demand(study), fitted, method)
+                for each in study.ranked
+                if only is None or each.name in only
+            }
             for study, fitted in zip(studies, fits, strict=True)
         ]
         by_key = {task_key(task): task for row in tasks for task in row.values()}
         sizings = self._run("Simulating", sized, by_key, self._sizings)
         return [
-            {each.name: appraise(study, each, fitted, sizings[task_key(row[each.name])]) for each in study.ranked}
+            {
+                each.name: appraise(study, each, fitted, sizings[task_key(row[each.name])])
+                for each in study.ranked
+                if each.name in row
+            }
             for study, fitted, row in zip(studies, fits, tasks, strict=True)
         ]
 

@@ -7,7 +7,7 @@ from tco.cost import pricing
 from tco.cost.energy import Energy, PowerDraw, pool_energy, server_kw
 from tco.cost.lines import Bill
 from tco.cost.ownership import servers_of
-from tco.cost.rental import reserved_base
+from tco.cost.rental import in_whole_instances, reserved_base
 from tco.curves.model import Curve, Score
 from tco.scenario.candidate import Candidate
 from tco.scenario.prices import Site
@@ -33,7 +33,10 @@ class PoolResult:
     """None when no fleet passes at any size, and then so is all that follows from it."""
 
     def using(self, usage: PoolUsage | None, candidate: Candidate | None = None) -> "PoolResult":
-        return replace(self, usage=usage, candidate=candidate or self.candidate)
+        candidate = candidate or self.candidate
+        if usage and candidate.rent and candidate.rent.replicas_per_instance > 1:
+            usage = replace(usage, hours_at_size=in_whole_instances(candidate.rent, usage.hours_at_size))
+        return replace(self, usage=usage, candidate=candidate)
 
     @property
     def name(self) -> str:

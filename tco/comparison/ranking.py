@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 
+from tco.catalog.models import family_of
 from tco.comparison.results import CandidateResult, Ranking
-from tco.curves.model_names import model_family
 from tco.scenario.model import Scenario
 
 _BEST_STATUS_FIRST = ("ok", "unpriced", "fails_slo", "fails_quality")
@@ -14,7 +14,7 @@ def rank(results: Iterable[CandidateResult], scenario: Scenario) -> tuple[Rankin
     results = list(results)
     families: dict[str | None, list[CandidateResult]] = {}
     for result in results:
-        families.setdefault(model_family(result.model) if result.model else None, []).append(result)
+        families.setdefault(family_of(result.model) if result.model else None, []).append(result)
     if scenario.quality.is_set or len(families.keys() - {None}) < 2:
         return (_ranking(None, results),)
     return tuple(_ranking(group[0].model or "an unnamed model", group) for group in families.values())

@@ -2,9 +2,11 @@
 
 import hashlib
 from collections.abc import Hashable, Sequence
+from functools import partial
 from pathlib import Path
 
 from tco.cache import Cache
+from tco.catalog.candidates import catalog_reading, entry_at
 from tco.comparison.results import InputFile
 from tco.curves.model import Curve, PowerScope, Reading, Score
 from tco.curves.power import with_power_log
@@ -42,6 +44,11 @@ class Sources:
         self._digests: Cache[str] = Cache(4096)
 
     def curves(self, measurements: Sequence[Measurement], columns: Columns | None = None) -> Reading:
+        if any(entries := [entry_at(each) for each in measurements]):
+            if not all(entries):
+                raise InputError("a catalog curve cannot be joined with files. Make each a candidate of its own.")
+            curves = (self._readings.recall(each.id, partial(catalog_reading, each)) for each in entries if each)
+            return Reading(tuple(dict.fromkeys(reading.curves[0] for reading in curves)))
         key = (*(self._stamp(each) if isinstance(each, Path) else each for each in measurements), columns)
         return self._readings.recall(key, lambda: read_curves(measurements, columns, confine_to=self._confine_to))
 
@@ -55,7 +62,8 @@ class Sources:
         return self._logs.recall((self._stamp(path), options), lambda: read_traffic_log(path, options))
 
     def hashed(self, path: Path) -> InputFile:
-        return InputFile(path, self._digests.recall(_version(path), lambda: _sha256(path)))
+        file = entry.path if (entry := entry_at(path)) else path
+        return InputFile(path, self._digests.recall(_version(file), lambda: _sha256(file)))
 
     def _stamp(self, path: Path) -> Hashable:
         """Changes whenever what would be read changes."""

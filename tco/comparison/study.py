@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
+from tco.catalog.candidates import with_listed_prices
 from tco.comparison.batch_cap import was_measured_above
 from tco.comparison.results import InputFile
 from tco.comparison.sources import Sources
@@ -14,6 +15,7 @@ from tco.curves.model import Curve, Reading, Score
 from tco.errors import InputError
 from tco.finding import Finding
 from tco.scenario.candidate import Candidate, ScoreFile
+from tco.scenario.fields import CATALOG
 from tco.scenario.model import Scenario
 from tco.scenario.prices import Rent
 from tco.scenario.targets import LIMITS, Slo, Tier
@@ -100,6 +102,8 @@ def states_volume(scenario: Scenario) -> bool:
 
 def scenario_of_curves(paths: Sequence[Path], reading: Reading) -> Scenario:
     """One candidate for each curve, and defaults for everything else."""
+    if all(str(path).startswith(CATALOG) for path in paths):
+        return Scenario(candidates=tuple(Candidate(name=each.name, measurements=each.files) for each in reading.curves))
     return Scenario(
         candidates=tuple(
             Candidate(name=curve.name, measurements=tuple(paths), curve=curve.name) for curve in reading.curves
@@ -123,6 +127,8 @@ def with_own_files(scenario: Scenario, sources: Sources) -> Scenario:
 
 
 def resolve(stated: Scenario, sources: Sources) -> Study:
+    with in_scenario():
+        priced = with_listed_prices(stated)
     curve_of, score_of, notices, side_files = dict[str, Curve](), dict[str, Score](), list[Finding](), list[Path]()
     for candidate in stated.candidates:
         with in_scenario(f"candidate {candidate.name!r}: "):
@@ -141,10 +147,10 @@ def resolve(stated: Scenario, sources: Sources) -> Study:
     if log:
         traffic, log, taken = with_log(traffic, log)
         notices += taken
-    has_tokens = has_prompts and _has_replies(stated, curves, log)
+    has_tokens = has_prompts and _has_replies(priced, curves, log)
     filled: dict[str, object] = {
         "traffic": _with_defaults(stated.model_copy(update={"traffic": traffic}), curves, has_prompts, has_tokens, log),
-        "candidates": tuple(_priced(each, curve_of.get(each.name), has_tokens) for each in stated.candidates),
+        "candidates": tuple(_priced(each, curve_of.get(each.name), has_tokens) for each in priced.candidates),
     }
     if not has_tokens and stated.job is None:
         filled["slo"] = without_tokens(stated.slo)

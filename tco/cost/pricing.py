@@ -105,7 +105,8 @@ def peak_cost(candidate: Candidate, curve: Curve, site: Site, power: PowerDraw |
         loaded_w = power.loaded_w - (power.idle_w if own.sunk else 0.0) if power else 0.0
         hourly = monthly / HOURS_PER_MONTH + loaded_w / 1000 * per_server_kwh(site)
     elif candidate.rent:
-        hourly = candidate.rent.hourly + (monthly + candidate.rent.extras_per_month) / HOURS_PER_MONTH
+        rent = candidate.rent
+        hourly = rent.hourly / rent.replicas_per_instance + (monthly + rent.extras_per_month) / HOURS_PER_MONTH
     else:
         return None
     tokens_per_s, rps = curve.peak.achieved_tokens_per_s, curve.peak.achieved_rps

@@ -28,14 +28,21 @@ def reserved_base(rent: Rent, hours_at_size: HoursAtSize) -> int:
     )
 
 
+def in_whole_instances(rent: Rent, hours_at_size: HoursAtSize) -> tuple[tuple[int, float], ...]:
+    """Every slot of a running instance is paid for."""
+    slots = rent.replicas_per_instance
+    return tuple((-(-size // slots) * slots, hours) for size, hours in hours_at_size)
+
+
 def rental_lines(rent: Rent, base: int, hours_at_size: HoursAtSize) -> tuple[CostLine, ...]:
+    slots = rent.replicas_per_instance
     lines = (
-        CostLine("on_demand", hours_above(base, hours_at_size), rent.hourly),
+        CostLine("on_demand", hours_above(base, hours_at_size), rent.hourly / slots),
         CostLine("extras", hours_above(0, hours_at_size) / HOURS_PER_MONTH, rent.extras_per_month),
     )
     if rent.reserved_hourly is None:
         return lines
-    return (CostLine("reserved", base * HOURS_PER_MONTH, rent.reserved_hourly), *lines)
+    return (CostLine("reserved", base * HOURS_PER_MONTH, rent.reserved_hourly / slots), *lines)
 
 
 def api_lines(api: Api, input_tokens: float, output_tokens: float, cached_share: float) -> tuple[CostLine, ...]:

@@ -1,5 +1,6 @@
 """One way to serve the traffic."""
 
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
@@ -52,6 +53,7 @@ class Candidate(Section):
     api: Api | None = None
     price_source: str | None = None
     """Where the price comes from, such as a quote and its date. It is shown wherever the price is."""
+    priced_on: date | None = None
     power: Power | None = None
     software_per_month: NonNegative | None = None
     operations_per_month: NonNegative | None = None

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ def stated(value: Any) -> Any:
         return [stated(item) for item in value]
     if isinstance(value, float):
         return int(value) if value.is_integer() and abs(value) < 2**53 else float(value)
-    return str(value) if isinstance(value, Path) else value
+    return str(value) if isinstance(value, Path | date) else value
 
 
 def revalidated(scenario: Scenario) -> Scenario:

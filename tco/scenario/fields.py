@@ -13,11 +13,13 @@ Target = Annotated[Number, Field(gt=0, le=1)]
 Count = Annotated[int, Field(strict=True, ge=0)]
 PositiveCount = Annotated[int, Field(strict=True, ge=1)]
 Name = Annotated[str, Field(min_length=1)]
+CATALOG = "catalog:"
+"""Before the id of a shipped curve, which stands where a path would."""
 
 
 def _beside_the_scenario(path: Path, info: ValidationInfo) -> Path:
     folder = (info.context or {}).get("folder")
-    return Path(folder) / path if folder else path
+    return Path(folder) / path if folder and not str(path).startswith(CATALOG) else path
 
 
 FilePath = Annotated[Path, AfterValidator(_beside_the_scenario)]

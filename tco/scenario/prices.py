@@ -4,15 +4,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tco.scenario.fields import Count, FilePath, NonNegative, Positive, PositiveCount, Section, Share, Target
+from tco.scenario.fields import Count, FilePath, Name, NonNegative, Positive, PositiveCount, Section, Share, Target
 
 Money = Annotated[NonNegative, Field(le=1e15)]
 
 
 class Rent(Section):
-    """Per replica. The rate includes energy."""
+    """Instances are rented whole, and the hourly rates are an instance's. They include energy."""
 
-    hourly: Money
+    hourly: Money = 0.0
+    instance: Name | None = None
+    """Its price comes from the catalog, unless `hourly` is stated."""
+    replicas_per_instance: PositiveCount = 1
     extras_per_month: Money = 0.0
     reserved_hourly: Money | None = None
     reserved_replicas: Count | None = None
@@ -22,7 +25,11 @@ class Rent(Section):
     replacement_s: Positive = 300.0
 
     @model_validator(mode="after")
-    def _reserves_at_a_price(self) -> Self:
+    def _has_its_prices(self) -> Self:
+        if self.instance is None and "hourly" not in self.model_fields_set:
+            raise ValueError('hourly is missing. Give the rate, or an instance such as "aws/p5.4xlarge"')
+        if (self.reserved_replicas or 0) % self.replicas_per_instance:
+            raise ValueError("instances are reserved whole. Make reserved_replicas a multiple of replicas_per_instance")
         if self.reserved_replicas is not None and self.reserved_hourly is None:
             raise ValueError("reserved_replicas needs reserved_hourly. Add the committed rate")
         return self
@@ -58,11 +65,19 @@ class Own(Section):
 
 
 class Api(Section):
-    input_per_m: Money
+    model: Name | None = None
+    """As PROVIDER/MODEL. Its prices come from the catalog, unless they are stated."""
+    input_per_m: Money = 0.0
     output_per_m: Money = 0.0
     """Work without replies needs none."""
     cached_input_per_m: Money | None = None
     attainment: Target = 1.0
+
+    @model_validator(mode="after")
+    def _has_its_prices(self) -> Self:
+        if self.model is None and "input_per_m" not in self.model_fields_set:
+            raise ValueError('input_per_m is missing. Give the price, or a model such as "groq/llama-3.1-8b"')
+        return self
 
 
 class Power(Section):

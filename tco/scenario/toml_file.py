@@ -13,6 +13,7 @@ from tco.errors import InputError
 from tco.files.limits import MAX_SCENARIO_BYTES, check_nesting
 from tco.files.text import read_text
 from tco.scenario.changes import stated, value_at, with_changes
+from tco.scenario.fields import CATALOG
 from tco.scenario.mistakes import validated
 from tco.scenario.model import Scenario
 from tco.text import printable
@@ -98,7 +99,7 @@ def _with_paths(value: Any, change: Callable[[str], str], is_path: bool = False,
         return {key: _with_paths(item, change, key in _PATH_KEYS, depth - 1) for key, item in value.items()}
     if isinstance(value, list) and depth:
         return [_with_paths(item, change, is_path, depth - 1) for item in value]
-    return change(value) if is_path and isinstance(value, str) else value
+    return change(value) if is_path and isinstance(value, str) and not value.startswith(CATALOG) else value
 
 
 def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -5,13 +5,20 @@ import typer
 
 from tco.cli.console import JsonFlag
 from tco.cli.exports import Csv, Exports, Html, Markdown, Xlsx
-from tco.cli.options import AllWarningsFlag, CheckFlag, ExactFlag, Paths, ScenarioFlags, Scheduler, with_scenario_flags
+from tco.cli.options import AllWarningsFlag, CheckFlag, ExactFlag, ScenarioFlags, Scheduler, with_scenario_flags
+from tco.errors import InputError
 
 
 @with_scenario_flags
 def command(
-    paths: Paths,
     flags: ScenarioFlags,
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="One scenario, or measurement files and folders.", show_default=False),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Add this model's curves and hosted APIs from the catalog.")
+    ] = None,
     exact: ExactFlag = False,
     baseline: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Show what changed since this earlier --json output.")
@@ -30,10 +37,12 @@ def command(
     from tco.analyses.years import years_if_asked
     from tco.cli.running import compared, planner_with_progress, show
 
+    if not paths and model is None:
+        raise InputError("there is nothing to compare. Give a scenario, some measurements, or --model llama-3.1-8b.")
     earlier = read_baseline(baseline) if baseline else None
     exports = Exports(xlsx=xlsx, html=html, csv=csv, markdown=markdown, baseline=baseline)
     with planner_with_progress(scheduler) as planner:
-        comparison = compared(paths, flags, "exact" if exact else "sampled", planner, exports)
+        comparison = compared(paths or [], flags, "exact" if exact else "sampled", planner, exports, model)
         years = years_if_asked(planner, comparison)
         failure = exports.write(planner, comparison, years)
     show(comparison, as_json, all_warnings, years, changes_since(earlier, comparison) if earlier else None)

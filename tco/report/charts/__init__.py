@@ -12,6 +12,7 @@ from tco.report.charts.decisions import (
     tornado_chart,
     years_chart,
 )
+from tco.report.charts.frontier import cost_against_latency
 from tco.report.charts.roofline import roofline_chart
 from tco.report.charts.style import Chart, colour, colours
 from tco.report.charts.traffic import demand_chart, lengths_chart
@@ -23,6 +24,7 @@ __all__ = [
     "breakeven_chart",
     "colour",
     "colours",
+    "cost_against_latency",
     "curve_chart",
     "curves_chart",
     "demand_chart",

@@ -89,6 +89,12 @@ def rate(item: Item, prices: Prices, site: Prices) -> Expr:
     return prices[f"{item[4:]}_per_m" if item.startswith("api_") else f"{item}_per_month"]
 
 
+def per_replica(item: Item, rate: Expr, candidate: Candidate) -> Expr:
+    """The hourly rates are an instance's."""
+    slots = candidate.rent.replicas_per_instance if candidate.rent else 1
+    return rate / slots if slots > 1 and item in ("on_demand", "reserved") else rate
+
+
 def capital_rate(price: Expr, residual: Expr, life_years: Expr, cost_of_capital: Expr) -> Expr:
     months, monthly_rate = life_years * 12, cost_of_capital / 12
     growth = (1 + monthly_rate) ** months

@@ -81,7 +81,8 @@ class Costs:
         for account in self._accounts:
             prices = inputs.prices[account.candidate.name]
             for item in items_of(account.candidate, fully_loaded=True):
-                account.rates[item] = self._put(account, f"{item} rate", bills.rate(item, prices, inputs.common))
+                rate = bills.per_replica(item, bills.rate(item, prices, inputs.common), account.candidate)
+                account.rates[item] = self._put(account, f"{item} rate", rate)
         sheet.fit_one_page()
 
     @property

@@ -88,7 +88,8 @@ def write_fleet_costs(
             if fleet.usage is None:
                 continue
             if sizes and is_reserved(pool.candidate):
-                table = _size_table(sizes, fleet.number + place, pool.name, fleet.usage.pools[place])
+                paid = pool.using(fleet.usage.pools[place]).usage or fleet.usage.pools[place]
+                table = _size_table(sizes, fleet.number + place, pool.name, paid)
                 put(row, "reserved_hours", _base(table, inputs.prices[pool.name]) * HOURS_PER_MONTH)
                 put(row, "on_demand_hours", _hours_above(table, row["reserved_hours"] / HOURS_PER_MONTH))
             elif "on_demand" in items_of(pool.candidate):

@@ -41,11 +41,11 @@ RENTAL_FALL = Field(
 CONTRACT = Field("finance.contract_months", "Rental contract", "months at one price", styles.COUNT, least=1)
 
 _RENT = (
-    Field("rent.hourly", "Rental rate", "{} a replica-hour", styles.PRECISE, unstated=NO_PRICE),
+    Field("rent.hourly", "Rental rate", "{} an instance-hour", styles.PRECISE, unstated=NO_PRICE),
     Field("rent.extras_per_month", "Rental extras", "{} a replica-month"),
 )
 _RESERVED = (
-    Field("rent.reserved_hourly", "Reserved rate", "{} a replica-hour", styles.PRECISE),
+    Field("rent.reserved_hourly", "Reserved rate", "{} an instance-hour", styles.PRECISE),
     Field("rent.reserved_replicas", "Reserved replicas", f'replicas, or "{CHEAPEST}"', styles.COUNT, unstated=CHEAPEST),
 )
 _OWN = (
@@ -68,7 +68,13 @@ _OPERATIONS = Field("operations_per_month", "Operations", "{} a month, whole fle
 _SIMULATED_UNITS = {
     **{"_ms": "ms", "_per_day": "requests a day", "_rps": "requests a second", "_s": "seconds", "_w": "watts a server"},
     **{"_hours": "hours", "_per_hour": "an hour", "_per_month": "a month", "_per_year": "share, a year"},
-    **{"attainment": "share of requests", "_share": "share", "_server": "replicas", "replicas": "replicas"},
+    **{
+        "attainment": "share of requests",
+        "_share": "share",
+        "_server": "replicas",
+        "_instance": "replicas",
+        "replicas": "replicas",
+    },
     **{".spare": "replicas", "autoscale.min": "replicas", "autoscale.max": "replicas", "_available": "servers"},
     **{"_in_flight": "requests a replica", ".max_batch": "requests a replica", ".max_context": "tokens"},
     **{".quality": "score", ".minimum": "score", ".maximum": "score", ".requests": "requests", ".retries": "attempts"},

@@ -241,7 +241,7 @@ class _Form:
             if _is_stated(stated(as_given.named(owner)), key):
                 return _STATED
             if _is_stated(stated(resolved.named(owner)), key):
-                return "hourly_cost in its measurements"
+                return "The catalog" if resolved.named(owner).priced_on else "hourly_cost in its measurements"
         elif key.startswith("candidate.") or _is_stated(stated(as_given), key):
             return _STATED
         is_cost = key.endswith(("_per_month", "support_per_year", "electricity_per_kwh"))
