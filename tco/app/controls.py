@@ -73,7 +73,7 @@ def uploader(
     visit: Visit,
     identity: Hashable,
     label: str,
-    take: Callable[[list[Upload]], str],
+    take: Callable[[list[Upload]], str | None],
     help: str,
     many: bool = False,
 ) -> None:
@@ -94,12 +94,12 @@ def tabs(place: str, sections: Mapping[str, Section]) -> Iterator[tuple[Any, Sec
     return zip(st.tabs(list(sections), key=f"{place} tab", on_change="rerun"), sections.values(), strict=True)
 
 
-def pick(visit: Visit, place: str, label: str, options: Sequence[str], default: int = 0, **looks: Any) -> str:
+def pick(visit: Visit, place: str, label: str, options: Sequence[str], default: int | None = 0, **looks: Any) -> str:
     """A choice of what to look at, or an entry of a form. It is remembered across pages."""
     if visit.picked.get(place) not in options:
-        visit.picked[place] = options[default]
+        visit.picked[place] = None if default is None else options[default]
     choice(visit, place, label, options, visit.picked[place], _picking(visit, place), **looks)
-    return str(visit.picked[place])
+    return str(visit.picked[place] or "")
 
 
 def several(visit: Visit, place: str, label: str, options: Sequence[str]) -> list[str]:

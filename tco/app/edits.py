@@ -8,15 +8,18 @@ from typing import Any
 from tco.app.plan import Draft, Plan
 from tco.comparison.uploads import measurements_in, scenario_in
 from tco.files.uploads import Upload
-from tco.scenario.changes import stated, value_at
+from tco.scenario.changes import stated, value_at, with_changes
+from tco.scenario.mistakes import validated
 from tco.scenario.model import Scenario
 from tco.scenario.roster import free_name, with_candidates
 from tco.scenario.toml_file import scenario_from_dict
+from tco.scenario.traffic import TRACE_READING_KEYS, Traffic
 from tco.traffic.describe import describe_traffic
+from tco.traffic.readers.options import LogOptions
 from tco.traffic.trace import Trace
 from tco.wording import listed
 
-_OF_A_TRACE = ("trace", "trace_scale", "trace_unit", "trace_columns", "trace_block_tokens")
+_OF_A_TRACE = ("trace", "trace_scale", *TRACE_READING_KEYS)
 _OF_THE_WEEK = ("requests_per_day", "rate_rps", "profile", "events", "duration_s", "log_span_s")
 """What any log takes the place of."""
 _OF_REQUESTS = ("burstiness", "input_tokens", "output_tokens", "prefixes", "conversations")
@@ -79,11 +82,15 @@ def _changed(mine: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in mine.items() if value != theirs.get(key)}
 
 
-def use_trace(plan: Plan, prefix: str, path: Path) -> str:
+def use_trace(plan: Plan, prefix: str, path: Path, answers: dict[str, Any], attached: dict[str, str]) -> str:
     """What it takes the place of leaves the scenario, and so does what belonged to the trace before it."""
-    is_of_requests = isinstance(plan.planner.sources.traffic_log(path), Trace)
-    gone = (*_OF_A_TRACE, *_OF_THE_WEEK, *_OF_REQUESTS * is_of_requests)
-    plan.edit({f"{prefix}traffic": _traffic(plan, prefix, gone) | {"trace": path}}, f"Uploading {path.name}")
+    trace = {"trace": path, **answers}
+    log = plan.planner.sources.traffic_log(path, LogOptions.of(validated(Traffic, trace, path.name)))
+    gone = [*_OF_A_TRACE, *_OF_THE_WEEK, *_OF_REQUESTS * isinstance(log, Trace)]
+    if isinstance(log, Trace) and log.prefixes is not None:
+        gone.append("cached_prompt_share")
+    scenario = with_changes(plan.scenario, {f"{prefix}traffic": _traffic(plan, prefix, gone) | trace})
+    plan.accept(scenario, f"Using {path.name}", attached)
     return f"The traffic is now that of {path.name}."
 
 
@@ -97,12 +104,14 @@ def drop_trace(plan: Plan, prefix: str) -> None:
 
 
 def fit_profile(plan: Plan, prefix: str) -> None:
-    key = f"{prefix}traffic"
-    if (trace := plan.value(f"{key}.trace")) is None:
+    traffic: Traffic = plan.value(f"{prefix}traffic")
+    if traffic.trace is None:
         return
-    fitted = describe_traffic(trace).table
-    fitted["requests_per_day"] *= plan.value(f"{key}.trace_scale")
-    plan.edit({key: _traffic(plan, prefix, _OF_A_TRACE) | fitted}, "Turning the trace into a profile")
+    fitted = describe_traffic(traffic.trace, LogOptions.of(traffic)).table
+    if "requests_per_day" in fitted:
+        fitted["requests_per_day"] *= traffic.trace_scale
+    gone = [*_OF_A_TRACE, *["cached_prompt_share"] * bool(fitted.keys() & {"prefixes", "conversations"})]
+    plan.edit({f"{prefix}traffic": _traffic(plan, prefix, gone) | fitted}, "Turning the trace into a profile")
 
 
 def _traffic(plan: Plan, prefix: str, without: Sequence[str]) -> dict[str, Any]:

@@ -66,6 +66,10 @@ class History(BaseModel):
     """What was typed in boxes that are no part of the scenario."""
 
 
+def _prefixes(scenario: Scenario) -> list[str]:
+    return ["", *(f"candidate.{each.name}." for each in scenario.candidates)]
+
+
 class Plan:
     study: Study
 
@@ -126,9 +130,12 @@ class Plan:
         filled = {key: self.value(key) for key in tables if self.stated(key) is None}
         self.accept(with_changes(self.scenario, {**filled, **changes}), change)
 
-    def accept(self, scenario: Scenario, change: str, **fields: Any) -> None:
-        """One that is refused leaves the plan as it is."""
-        if (revision := self.revision.model_copy(update={"toml": self.text_of(scenario), **fields})) != self.revision:
+    def accept(self, scenario: Scenario, change: str, attached: Mapping[str, str] | None = None) -> None:
+        """One that is refused leaves the plan as it is. What was attached to a candidate goes with it."""
+        attached, prefixes = self.revision.attached if attached is None else attached, _prefixes(scenario)
+        kept = {name: path for name, path in attached.items() if "".join(name.rpartition(".")[:2]) in prefixes}
+        revision = self.revision.model_copy(update={"toml": self.text_of(scenario), "attached": kept})
+        if revision != self.revision:
             self._add(revision.model_copy(update={"change": change, "is_start": False}))
 
     def rename(self, scenario: Scenario, old_prefix: str, new_prefix: str) -> None:
@@ -168,9 +175,11 @@ class Plan:
     def attached(self, name: str) -> Path | None:
         return self.home / path if (path := self.revision.attached.get(name)) else None
 
+    def attached_without(self, name: str) -> dict[str, str]:
+        return {key: path for key, path in self.revision.attached.items() if key != name}
+
     def attach(self, name: str, path: Path | None, change: str) -> None:
-        attached = {key: each for key, each in self.revision.attached.items() if key != name}
-        attached |= {name: path.relative_to(self.home).as_posix()} if path else {}
+        attached = self.attached_without(name) | ({name: path.relative_to(self.home).as_posix()} if path else {})
         self.accept(self.scenario, change, attached=attached)
 
     def text_of(self, scenario: Scenario) -> str:
@@ -199,8 +208,7 @@ class Plan:
 
     def _adopt(self, history: History, study: Study) -> None:
         self.history, self.study = history, study
-        prefixes = ["", *(f"candidate.{each.name}." for each in self.scenario.candidates)]
-        self._owners = {prefix: self._owners.get(prefix, next(self._numbers)) for prefix in prefixes}
+        self._owners = {prefix: self._owners.get(prefix, next(self._numbers)) for prefix in _prefixes(self.scenario)}
 
     def folders_in(self, revisions: Sequence[Revision]) -> set[Path]:
         texts = [text for each in revisions for text in (each.toml, *each.attached.values())]

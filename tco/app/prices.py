@@ -54,6 +54,7 @@ _OWN = tuple(
         Field("own.support_per_year", "Support, % a year", "As a share of the price.", "percent"),
         Field("own.rack_per_month", "Rack, {currency} a month", "For one server."),
         Field("own.network_per_month", "Network, {currency} a month", "For one server."),
+        Field("own.lead_time_months", "Lead time, months", "From paying for a server until it serves."),
         Field("own.servers_available", "Servers to hand", "Of those already paid for.", empty="enough", rule=_TO_HAND),
         Field("own.sunk", "Already paid for", "Count only what this traffic adds.", "flag", rule=_TO_HAND),
     )
@@ -80,6 +81,7 @@ _API = (
 )
 _SOFTWARE = Field("software_per_month", "Software, {currency} a month", "Licences, for one replica.", empty="left out")
 _OPERATIONS = Field("operations_per_month", "Operations, {currency} a month", "Staff, per fleet.", empty="left out")
+_SOURCE = Field("price_source", "Source of the price", "Such as a quote and its date. The reports show it.", "text")
 _HARDWARE = Switch(
     "Hardware",
     "To weigh one against the other, copy the candidate.",
@@ -121,12 +123,12 @@ def headline_prices(visit: Visit, place: str) -> None:
 def all_prices(visit: Visit, candidate: Candidate) -> None:
     prefix = prefix_of(candidate)
     if not candidate.measurements:
-        fields.row(visit, (*(_API if candidate.api else ()), _OPERATIONS), prefix, 3)
+        fields.row(visit, (*(_API if candidate.api else ()), _OPERATIONS, _SOURCE), prefix, 3)
     elif _HARDWARE.draw(visit, prefix) == "Owned":
-        fields.row(visit, (*_OWN, _SOFTWARE, _OPERATIONS, *_POWER), prefix, 3)
+        fields.row(visit, (*_OWN, _SOFTWARE, _OPERATIONS, *_POWER, _SOURCE), prefix, 3)
         _power_log(visit, candidate)
     else:
-        fields.row(visit, (*_RENT, _SOFTWARE, _OPERATIONS), prefix, 3)
+        fields.row(visit, (*_RENT, _SOFTWARE, _OPERATIONS, _SOURCE), prefix, 3)
 
 
 def _power_log(visit: Visit, candidate: Candidate) -> None:

@@ -121,12 +121,11 @@ def _with_curve_named(plan: Plan, name: str) -> Scenario:
 def _score_file(visit: Visit, candidate: Candidate) -> None:
     """A file with several scores waits, as an attachment, until one of them is picked."""
     plan = visit.plan
-    owner, waiting = plan.owner_of(prefix_of(candidate)), f"scores of {candidate.name}"
+    owner, waiting = plan.owner_of(prefix_of(candidate)), f"{prefix_of(candidate)}scores"
 
     def use(table: dict[str, Any]) -> str:
         scenario = with_changes(plan.scenario, {f"{visit.prefix(owner)}quality": table})
-        attached = {name: path for name, path in plan.revision.attached.items() if name != waiting}
-        plan.accept(scenario, f"Score of {visit.name(owner)}", attached=attached)
+        plan.accept(scenario, f"Score of {visit.name(owner)}", attached=plan.attached_without(waiting))
         return f"The score is now read from {table['file'].name}."
 
     def take(uploads: list[Upload]) -> str:

@@ -54,6 +54,7 @@ _SHARE = Field(
 _SITE = (
     Field("site.electricity_per_kwh", "Electricity, {currency} a kWh", "For owned servers.", empty="left out"),
     Field("site.pue", "PUE", "The site's power over the servers' own. 1.5 is typical."),
+    Field("site.max_kw", "Power limit, kW", "For owned servers, with PUE.", empty="no limit"),
     Field("site.co2_kg_per_kwh", "CO2, kg a kWh", "Of the site's electricity.", empty="left out"),
     Field("currency", "Currency", "A label: nothing is converted.", "text"),
 )

@@ -1,8 +1,26 @@
 """The boxes that take benchmark results and traces."""
 
-from tco.app import controls, edits, roster
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from tco.app import controls, edits, parts, roster
 from tco.app.visit import Visit
+from tco.errors import InputError
 from tco.files.uploads import Upload
+from tco.traffic.readers.options import TraceQuestionError
+
+UNITS = {
+    "per_s": "requests a second",
+    "per_min": "requests a minute",
+    "per_hour": "requests an hour",
+    "per_day": "requests a day",
+    "per_step": "the requests in each row's time",
+    "counter": "a running total",
+}
+_ASKED = {"trace_unit": "Its figures are", "trace_block_tokens": "Tokens in one block of hash_ids"}
 
 
 def results(visit: Visit, label: str) -> None:
@@ -17,11 +35,22 @@ def results(visit: Visit, label: str) -> None:
 
 
 def trace(visit: Visit, prefix: str) -> None:
-    owner = visit.plan.owner_of(prefix)
+    """A log that leaves something open waits, as an attachment, until its questions are answered."""
+    plan, owner, waiting = visit.plan, visit.plan.owner_of(prefix), f"{prefix}trace"
 
-    def take(uploads: list[Upload]) -> str:
-        with visit.plan.saved_file(uploads[0]) as path:
-            return edits.use_trace(visit.plan, visit.prefix(owner), path)
+    def use(path: Path, answers: dict[str, Any]) -> str | None:
+        try:
+            return edits.use_trace(plan, visit.prefix(owner), path, answers, attached=plan.attached_without(waiting))
+        except TraceQuestionError as question:
+            if not question.choices:
+                raise
+            visit.picked[path] = question, answers
+            plan.attach(waiting, path, f"Uploading {path.name}")
+        return f"{path.name} is not used yet: answer the question about it, under Trace."
+
+    def take(uploads: list[Upload]) -> str | None:
+        with plan.saved_file(uploads[0]) as path:
+            return use(path, {})
 
     controls.uploader(
         visit,
@@ -30,3 +59,30 @@ def trace(visit: Visit, prefix: str) -> None:
         take,
         "CSV, JSON lines, a workbook or a Prometheus query's result. A large one may be zipped.",
     )
+    if path := plan.attached(waiting):
+        with st.container(border=True):
+            if path in visit.picked:
+                _ask(visit, *visit.picked[path], partial(use, path))
+            else:
+                controls.button(visit, "Read it again", lambda: use(path, {}), help="It left a question open.")
+            controls.button(visit, "Drop the file", lambda: plan.attach(waiting, None, "Dropping a file"), about=path)
+
+
+def _ask(visit: Visit, question: TraceQuestionError, answers: dict[str, Any], use: controls.Take) -> None:
+    _, key, *column = question.key.split(".")
+    choices = {UNITS.get(str(each), str(each)) if key == "trace_unit" else str(each): each for each in question.choices}
+    label = f"The column with {column[0].replace('_', ' ')}" if column else _ASKED[key]
+    place = f"{question.key} {question.problem}"
+
+    def answer() -> str | None:
+        if not (chosen := visit.picked.get(place)):
+            raise InputError(f"Choose from “{label}” first.")
+        value = chosen if question.several else choices[chosen]
+        return use(answers | {key: answers.get(key, {}) | {column[0]: value} if column else value})
+
+    parts.say(question.problem)
+    if question.several:
+        controls.several(visit, place, f"{label} (several are added up)", list(choices))
+    else:
+        controls.pick(visit, place, label, list(choices), default=None)
+    controls.button(visit, "Read the log", answer, type="primary")

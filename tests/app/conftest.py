@@ -4,8 +4,12 @@ import pytest
 import tomli_w
 
 from tco.app.opening import SETTINGS_VARIABLE, VARIABLE
+from tco.cache import Cache
+from tco.comparison.planner import Planner
 from tests.app.driver import App
 from tests.comparison.made_up import candidate, scenario_keys, write_tables
+
+_SIZINGS = Cache(4096)
 
 
 @pytest.fixture(autouse=True)
@@ -14,6 +18,18 @@ def data_folder(tmp_path, monkeypatch):
     monkeypatch.setenv(SETTINGS_VARIABLE, "[]")
     monkeypatch.setenv(VARIABLE, "[]")
     return tmp_path / "data"
+
+
+@pytest.fixture(autouse=True)
+def shared_sizings(monkeypatch):
+    """Most tests open on the same fleets, which are simulated once."""
+
+    def planner(**settings):
+        made = Planner(**settings)
+        made._sizings = _SIZINGS
+        return made
+
+    monkeypatch.setattr("tco.app.plan.Planner", planner)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tco.app.shell import PAGES
+from tco.cache import Cache
 from tco.sizing.task import SizingTask
 from tests.app.driver import App, sweep
 from tests.comparison.made_up import candidate, table
@@ -24,6 +25,9 @@ def simulated(app):
 def recorded(app):
     """The fits and sizings that are run from now on."""
     tasks = []
+    app.plan.planner._sizings = Cache(512)
+    app.plan.planner.compare(app.plan.scenario)
+    app.plan.planner.compare(app.plan.scenario, "quick")
     app.plan.planner.mapper = lambda function, items: tasks.extend(items) or map(function, items)
     return tasks
 
@@ -157,6 +161,21 @@ def test_a_trace_replaces_the_traffic_until_it_is_dropped_or_fitted(app):
     assert app.box("Trace's volume") == "1"
     app.type("Trace's volume", "2").click("Turn it into a profile")
     assert app.plan.scenario.traffic.requests_per_day == pytest.approx(2 * 172_800, rel=0.01)
+    assert "short_trace" in app.text
+    assert "short_trace" not in app.choose("Profile", "chat").text
+
+
+def test_a_series_with_no_unit_waits_for_the_answer(app):
+    series = "time,load\n" + "".join(f"2026-01-05 {hour:02}:00,{60 + hour % 2 * 60}\n" for hour in range(24))
+    app.go("traffic").upload({"load.csv": series}, "A log")
+    assert ("names no unit" in app.text, "--trace-unit" in app.text, app.plan.scenario.traffic.trace) == (
+        True,
+        False,
+        None,
+    )
+    app.choose("Its figures are", "requests a minute", "selectbox").click("Read the log")
+    assert "129,600 requests a day" in app.text
+    assert app.plan.revision.attached == {}
 
 
 def test_a_longer_length_lifts_the_maximum(start):
@@ -175,7 +194,7 @@ def test_one_of_a_files_many_scores_is_picked_from_a_list(app):
     results = {f"task{number}": {"acc,none": number / 100} for number in range(20)}
     app.go("measurements").upload({"eval.json": json.dumps({"results": results})}, "Or take the score")
     assert "holds 20 scores, and none is used yet" in app.text
-    app.choose("Score to use", "task17, acc, none: 0.17", "selectbox")
+    app.choose("Score to use", "task17, acc: 0.17", "selectbox")
     assert "0.17 (as read)" in [box.placeholder for box in app.test.text_input]
 
 

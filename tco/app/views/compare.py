@@ -14,6 +14,9 @@ from tco.report.assumptions import assumption_paragraphs
 from tco.report.verdict import caveat_texts, why_lost_texts
 from tco.wording import counted, figure, money
 
+_SECOND_TABLE = ("utilisation", "ttft_ms", "tpot_ms", "e2e_ms", "peak")
+"""One table of all the ranking's columns would not fit a small laptop."""
+
 
 def show(visit: Visit) -> None:
     plan = visit.plan
@@ -37,6 +40,7 @@ def show(visit: Visit) -> None:
     with st.container():
         for ranking in comparison.rankings:
             _ranking(comparison, ranking)
+        parts.note(ranking_table.ranking_note(comparison))
     sections = {
         "Why the others lost": _why,
         "The bill": _bill,
@@ -67,6 +71,7 @@ def _audit(visit: Visit, comparison: Comparison) -> None:
 
 def _assumptions(visit: Visit, comparison: Comparison) -> None:
     parts.bullets(assumption_paragraphs(comparison))
+    parts.bullets(ranking_table.price_sources(comparison), "Where the prices come from")
 
 
 def _hints(visit: Visit, comparison: Comparison) -> Iterator[str]:
@@ -87,13 +92,16 @@ def _question(comparison: Comparison) -> str:
 def _ranking(comparison: Comparison, ranking: Ranking) -> None:
     if len(comparison.rankings) > 1:
         parts.heading(ranking_table.ranking_title(ranking))
-    rows = (ranking_table.ranking_row(comparison, comparison.named(name)) for name in ranking.names)
-    parts.table(ranking_table.ranking_headers(comparison), rows, charts.colours(comparison), ranking.winner)
-    parts.chart(
-        charts.unit_cost_chart(comparison, ranking),
-        "Only work that meets the target counts as useful. Cost at peak is one replica flat out, the figure that "
-        "vendors publish; it is never ranked by.",
-    )
+    columns = ranking_table.ranking_columns(comparison)
+    results = [comparison.named(name) for name in ranking.names]
+    for keys in (
+        [key for key in columns if key not in _SECOND_TABLE],
+        ["name", *filter(_SECOND_TABLE.__contains__, columns)],
+    ):
+        rows = ([columns[key].cell(result) for key in keys] for result in results)
+        parts.table([columns[key].header for key in keys], rows, charts.colours(comparison), ranking.winner)
+        if "unit_cost" in keys:
+            parts.chart(charts.unit_cost_chart(comparison, ranking))
 
 
 def _bill(visit: Visit, comparison: Comparison) -> None:
@@ -103,7 +111,7 @@ def _bill(visit: Visit, comparison: Comparison) -> None:
         return
     parts.chart(charts.breakdown_chart(comparison))
     parts.table(
-        [f"{comparison.scenario.currency} a month", *map(str.capitalize, CATEGORIES), "Total"],
+        [f"{comparison.scenario.currency} a month", *ranking_table.category_titles(comparison), "Total"],
         ([name, *(figure(bill.category(each)) for each in CATEGORIES), figure(bill.total)] for name, bill in billed),
         charts.colours(comparison),
     )

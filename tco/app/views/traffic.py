@@ -23,6 +23,13 @@ from tco.wording import counted, figure
 
 _OWN = "your own"
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_PROFILE = Field(
+    "traffic.profile",
+    "Profile",
+    "chat and coding are Azure's own weeks.",
+    options=get_args(ProfileName),
+    displaces=["traffic.log_span_s"],
+)
 _BURSTS = (
     Field("traffic.burstiness.cv", "Variation of gaps", "Between arrivals. 1 is Poisson; more is clumpier."),
     Field("traffic.burstiness.sigma", "Size of swings", "Of the log of the rate. 0.25 is about 25% up or down."),
@@ -60,8 +67,7 @@ def _shape(visit: Visit, prefix: str, demand: Demand) -> None:
     with presets:
         if demand.log is None:
             own = np.round(weekly_profile(demand.traffic.profile), 2).tolist()
-            about = "chat and coding are Azure's own weeks."
-            _preset(visit, prefix, Field("traffic.profile", "Profile", about, options=get_args(ProfileName)), own)
+            _preset(visit, prefix, _PROFILE, own)
         own_bursts = {key: round(value, 3) for key, value in demand.bursts.model_dump().items()}
         about = "none is Poisson: too kind, as a rule."
         _preset(visit, prefix, Field("traffic.burstiness", "Bursts", about, options=get_args(BurstPreset)), own_bursts)
@@ -77,7 +83,8 @@ def _preset(visit: Visit, prefix: str, spec: Field, own: object) -> None:
     owner, value = visit.plan.owner_of(prefix), visit.plan.value(prefix + spec.key)
 
     def take(chosen: str) -> None:
-        visit.plan.edit({visit.prefix(owner) + spec.key: own if chosen == _OWN else chosen}, spec.label)
+        changes = {spec.key: own} if chosen == _OWN else {spec.key: chosen, **dict.fromkeys(spec.displaces)}
+        visit.plan.edit({visit.prefix(owner) + key: each for key, each in changes.items()}, spec.label)
 
     chosen = value if isinstance(value, str) else _OWN
     controls.choice(visit, (owner, spec.key), spec.label, [*spec.options, _OWN], chosen, take, "row", help=spec.help)

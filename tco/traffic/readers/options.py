@@ -15,8 +15,12 @@ NO_COLUMN = "none"
 class TraceQuestionError(InputError):
     """A log that can be read once the scenario's `key` is set: to one of `choices`, or with `several` to some."""
 
-    def __init__(self, message: str, key: str = "", choices: Sequence[str | int] = (), several: bool = False) -> None:
-        super().__init__(message)
+    def __init__(
+        self, problem: str, mend: str = "", key: str = "", choices: Sequence[str | int] = (), several: bool = False
+    ) -> None:
+        super().__init__(f"{problem} {mend}".rstrip())
+        self.problem = problem
+        """Without the flags that mend it, for a page that offers the choices itself."""
         self.key, self.choices, self.several = key, tuple(choices), several
 
 
@@ -65,7 +69,7 @@ def ask_column(problem: str, meaning: str, choices: Sequence[str], likely: str |
     flag = shlex.quote(f"{meaning}={likely}") if likely else f"{meaning}=HEADER"
     again = ", once for each column to add up" if several else ""
     mend = f"Name the right one with --trace-column {flag}{again}, or as traffic.trace_columns.{meaning} in a scenario."
-    return TraceQuestionError(f"{problem} {mend}", f"traffic.trace_columns.{meaning}", choices, several)
+    return TraceQuestionError(problem, mend, f"traffic.trace_columns.{meaning}", choices, several)
 
 
 def quoted(names: Sequence[str]) -> str:

@@ -195,9 +195,10 @@ def ask_unit(series: list[Series], step_s: float, names: str) -> TraceQuestionEr
     else:
         doubt = "names no unit, and the volume depends on it"
     return TraceQuestionError(
-        f"{series[0].table.origin}: {'the column' if len(series) == 1 else 'each of the columns'} {names} {doubt}. Say "
-        "what its figures are with --trace-unit UNIT, or as traffic.trace_unit in a scenario: requests per_s, per_min, "
-        f"per_hour or per_day; per_step, the requests in each row's {step_s:,g} s; or counter, a running total.",
+        f"{series[0].table.origin}: {'the column' if len(series) == 1 else 'each of the columns'} {names} {doubt}.",
+        "Say what its figures are with --trace-unit UNIT, or as traffic.trace_unit in a scenario: requests per_s, "
+        f"per_min, per_hour or per_day; per_step, the requests in each row's {step_s:,g} s; or counter, a running "
+        "total.",
         "traffic.trace_unit",
         get_args(TraceUnit),
     )

@@ -119,4 +119,4 @@ def _block_size_error(place: str, prompt: int, ids: int, size: int, fitting: int
         else "No usual block size fits every row. Mend the row, or leave the ids out with --trace-column hash_ids=none."
     )
     problem = f"has {ids:,} hash_ids, but its prompt of {prompt:,} tokens makes {prompt / size:,.1f} blocks of {size}"
-    return TraceQuestionError(f"{place}: {problem}. {mend}", "traffic.trace_block_tokens", [fitting] if fitting else [])
+    return TraceQuestionError(f"{place}: {problem}.", mend, "traffic.trace_block_tokens", [fitting] if fitting else [])
