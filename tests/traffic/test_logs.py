@@ -22,8 +22,11 @@ def rows(template, times):
 
 def prometheus(*series, **metric):
     result = [
-        {"metric": metric, "values": [[1_772_665_200 + 60 * at, str(value)] for at, value in enumerate(values)]}
-        for values in series
+        {
+            "metric": metric | {"pod": pod},
+            "values": [[1_772_665_200 + 60 * at, str(value)] for at, value in enumerate(values)],
+        }
+        for pod, values in enumerate(series)
     ]
     return json.dumps({"status": "success", "data": {"resultType": "matrix", "result": result}})
 

@@ -104,6 +104,7 @@ def test_an_unclear_unit_is_asked_for_and_the_answer_settles_it(path, content, u
         minutes("all requests,errors", "1 req/s,0.1 req/s", "2 req/s,0 req/s", "0.5 req/s,0 req/s"),
         minutes("rps,error_rps", "1,0.1", "2,0.1", "0.5,0.1"),
         minutes("fleet,a,b", *(f"{a + b} req/s,{a} req/s,{b} req/s" for a, b in [(1, 0), (1, 1), (0, 0.5)])),
+        minutes(f"rate({REQUESTS}[1m]),rate({REQUESTS}{{code=500}}[1m])", "1,0.1", "2,0", "0.5,0"),
         minutes(f"rate({REQUESTS}[1m]),rate(http_requests_total[1m])", "1,1", "2,2", "0.5,0.5"),
     ],
 )

@@ -26,6 +26,7 @@ _NO_RECORD = re.compile(r"[\s\x1a]*(?:$|#|//|```)")
 _USAGE = ("usage", "usageMetadata", "usage_metadata", "usage_object")
 _HOLDS_USAGE = ("response", "metadata")
 _DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details")
+_NESTS = {*_USAGE, *_HOLDS_USAGE, *_DETAILS}
 _SESSION_KEYS = ("session", "agent", "session_time_s", "input_tokens", "output_tokens")
 
 
@@ -60,16 +61,18 @@ def record_parts(path: Path, start: str, options: LogOptions) -> Iterator[Table]
         records = ((number, each) for number, session in records for each in _requests_of(session, path, number))
 
     @cache
-    def is_wanted(key: str) -> bool:
+    def use_of(key: str) -> str:
         header = options.mapped(Header(key, 0))
-        return bool(role_of(header) or figure_named(header) or names_requests(header)) or key == "call_type"
+        return role_of(header) or figure_named(header) or (key if names_requests(header) or key == "call_type" else "")
 
-    flat = ((number, {k: _cell(k, v) for k, v in _flat(each).items() if is_wanted(k)}) for number, each in records)
+    flat = (
+        (number, {k: _cell(v, use) for k, v in _flat(each).items() if (use := use_of(k))}) for number, each in records
+    )
     keys, count = dict[str, None](), 0
-    while batch := dict(enumerate(islice(flat, _ROWS_PER_PART))):
+    while batch := list(islice(flat, _ROWS_PER_PART)):
         if (count := count + len(batch)) > MAX_TRACE_ROWS:
             raise too_many_rows(path, MAX_TRACE_ROWS)
-        numbers, rows = zip(*batch.values(), strict=True)
+        numbers, rows = zip(*batch, strict=True)
         keys |= dict.fromkeys(key for row in rows for key in row)
         if keys:
             yield _table(path, {key: [row.get(key, "") for row in rows] for key in keys}, numbers)
@@ -163,6 +166,8 @@ def _parsed(text: str, place: str) -> Any:
 
 def _flat(record: Record) -> Record:
     """With the counts of tokens lifted out of wherever a provider or a gateway keeps them."""
+    if _NESTS.isdisjoint(record):
+        return record
     for holder in (*(record.get(key) for key in _HOLDS_USAGE), record):
         for usage in map(holder.get, _USAGE) if isinstance(holder, dict) else ():
             if isinstance(usage, dict):
@@ -173,9 +178,11 @@ def _flat(record: Record) -> Record:
     return record
 
 
-def _cell(key: str, value: Any) -> str:
-    if isinstance(value, list) and role_of(Header(key, 0)) not in ("input_tokens", "output_tokens"):
-        return json.dumps(value)
+def _cell(value: Any, role: str) -> str:
+    if isinstance(value, int | float):
+        return str(value)
+    if role == "hash_ids" and value is not None:
+        return repr(value)
     if isinstance(value, list | dict):
         return "[...]"
     if isinstance(value, str):

@@ -26,7 +26,7 @@ class Query(NamedTuple):
 
 def query_of(text: str) -> Query | None:
     """None for a legend in words."""
-    text = re.sub(r"\s+", "", _NOT_METRICS.sub("", text[:1000]))
+    text = re.sub(r"\s+", "", _NOT_METRICS.sub("", text[:1000].lower()))
     metrics = tuple(re.findall(rf"(?<![\w:$])({_NAME})(?=\[|\)|$|[*/+])", re.sub(r"\[[^\[\]]*\]", "[]", text)))
     is_counter = len(metrics) == 1 and metrics[0].endswith(("_total", "_count"))
     if not metrics or not (is_counter or re.search(rf"[a-z]\(\(*{_NAME}[\[(]|[a-z]:[a-z]+_", text)):

@@ -151,8 +151,7 @@ class _Reader:
                 f"each request, or requests_per_s for each time. Its columns are {quoted(self.names) or 'not numbers'}."
             )
             raise ask_column(problem, "requests", self.names)
-        metrics = {query.metrics for each in found if (query := query_of(each.name))}
-        if len(metrics) > 1:
+        if not _are_disjoint(found):
             raise self._which(found, "the same requests may be counted in more than one of", found[0])
         return self._without_total(found) if len(found) > 1 else found
 
@@ -211,8 +210,7 @@ class _Reader:
         for side in ("input", "output", "cached"):
             found = self.holding(f"{side}_token_rate")
             units = [each.own_unit or (self.unit if isinstance(each.header, Mapped) else None) for each in found]
-            metrics = {query.metrics for each in found if (query := query_of(each.name))}
-            if found and all(units) and (len(found) == 1 or len(metrics) == 1 or self.options.states(found[0].figure)):
+            if found and all(units) and (_are_disjoint(found, by_legend=False) or self.options.states(found[0].figure)):
                 figures[f"{side}_tokens"] = self._sum(found, [unit for unit in units if unit]) / rate_rps[rate_rps > 0]
                 used += found
         if {"input_tokens", "cached_tokens"} <= set(figures):
@@ -228,6 +226,14 @@ class _Reader:
             pd.Series(each.per_s(unit, self.step_s), each.seconds) for each, unit in zip(series, units, strict=True)
         ]
         return pd.concat(rates).groupby(level=0).sum(min_count=1)
+
+
+def _are_disjoint(series: list[Series], by_legend: bool = True) -> bool:
+    """Queries count different things when they pick other values of the same labels of one metric."""
+    queries = [(query, "".join(re.findall(r"\{.*\}", each.name))) for each in series if (query := query_of(each.name))]
+    shapes = {(query.metrics, *re.findall(r"(\w+) *[=!]", labels)) for query, labels in queries}
+    is_told = by_legend or len(series) == 1 or len(queries) == len(series)
+    return is_told and len(shapes) <= 1 and len({labels for _, labels in queries}) == len(queries)
 
 
 def _plain_figure(series: Series, name: str) -> Floats:

@@ -101,6 +101,8 @@ def is_traffic_log(path: Path, options: LogOptions = AS_FOUND) -> bool:
         return roles >= _LENGTHS and not is_json(start) and not is_table(path)
     if not roles.isdisjoint(_LENGTHS) or "requests" in map(figure_named, headers):
         return True
+    if not is_json(start) and re.search(r"[0-9] ?K? ?req/[smh]", start):
+        return True
     may_be_a_rate = any(names_requests(header) and re.fullmatch(r"[\w :/()-]{1,40}", header.text) for header in headers)
     return (is_from_grafana or may_be_a_rate) and not is_power_log(path)
 

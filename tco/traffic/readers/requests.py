@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tco.arrays import Flags
+from tco.arrays import Flags, Floats, Ints
 from tco.errors import InputError
 from tco.files.headers import Header
 from tco.files.table import Table, joined
@@ -31,25 +32,36 @@ _LAYOUTS = {
 _CACHED_IN_METADATA = r'"(?:cached_tokens|cache_read_input_tokens)": ?([1-9]\d{0,6})\b'
 
 
+class _Requests(NamedTuple):
+    """Every array has an entry for each row of `figures`."""
+
+    figures: pd.DataFrame
+    seconds: Floats
+    row_numbers: Ints
+
+    def take(self, rows: slice | Ints | Flags) -> "_Requests":
+        return _Requests(self.figures.iloc[rows], self.seconds[rows], self.row_numbers[rows])
+
+
 def trace_of(parts: Iterable[Table], is_json: bool, options: LogOptions) -> tuple[Trace, float | None]:
     """Also gives the seconds from Monday at 00:00 to the trace's start, when the log has dates."""
     paths = BlockPaths()
-    table, times, requests = _figures(parts, paths, options)
-    origin, layout = table.origin, _layout(table.headers, is_json)
+    table, times, figures, empty = _figures(parts, paths, options)
+    origin, layout, is_exact = table.origin, _layout(table.headers, is_json), times.header.key == "arrival_s"
     times, findings = _in_seconds(table, times, layout)
-    if layout == "sessions" and "session" in requests:
-        times = replace(times, seconds=arrivals.sessions_spread(times.seconds, requests["session"].to_numpy()))
-        findings += (Finding("sessions_spread", origin=origin, sessions=requests["session"].nunique()),)
-    is_served, left_out = _served(requests, origin)
-    rows = np.flatnonzero(is_served)
-    rows = rows[np.argsort(times.seconds[rows], kind="stable")]
-    is_exact = times.header.key == "arrival_s"
+    requests = _Requests(figures, times.seconds, table.row_numbers)
+    if layout == "sessions" and "session" in figures:
+        requests = requests._replace(seconds=arrivals.sessions_spread(times.seconds, figures["session"].to_numpy()))
+        findings += (Finding("sessions_spread", origin=origin, sessions=figures["session"].nunique()),)
+    requests, left_out = _served(requests, origin)
+    if (requests.seconds[1:] < requests.seconds[:-1]).any():
+        requests = requests.take(np.argsort(requests.seconds, kind="stable"))
     if not is_exact and layout != "sessions":
-        kept, strays = arrivals.without_strays(times.seconds[rows], table.row_numbers[rows], origin)
-        rows, left_out = rows[kept], (*left_out, *strays)
-    seconds, requests = times.seconds[rows], requests.iloc[rows]
-    check_span(replace(table, row_numbers=table.row_numbers[rows]), replace(times, seconds=seconds))
-    findings += (*table.notices, *left_out, *arrivals.long_gap(seconds, requests.index.to_numpy(), origin))
+        kept, strays = arrivals.without_strays(requests.seconds, requests.row_numbers, origin)
+        requests, left_out = requests.take(kept), (*left_out, *strays)
+    figures, seconds, row_numbers = requests
+    check_span(replace(table, row_numbers=row_numbers), replace(times, seconds=seconds))
+    findings += (*table.notices, *empty, *left_out, *arrivals.long_gap(seconds, row_numbers, origin))
 
     start_s = arrivals.start_s(seconds, times.is_calendar)
     arrival_s = np.round(seconds - start_s, 6)
@@ -59,21 +71,23 @@ def trace_of(parts: Iterable[Table], is_json: bool, options: LogOptions) -> tupl
         arrival_s = arrival_s if is_exact else arrivals.spread_over_tick(arrival_s, tick_s)
         findings += (Finding("coarse_times", origin=origin, tick_s=tick_s, is_spread=not is_exact),)
 
-    inputs, outputs = (requests[name].to_numpy(np.int32).clip(1) for name in ("input_tokens", "output_tokens"))
-    cached = requests["cached_tokens"].fillna(0).to_numpy(np.int32) if "cached_tokens" in requests else None
+    inputs, outputs = (figures[name].to_numpy(np.int32).clip(1) for name in ("input_tokens", "output_tokens"))
+    cached = figures["cached_tokens"].fillna(0).to_numpy(np.int32) if "cached_tokens" in figures else None
     trace = Trace(arrival_s, inputs, outputs, layout, findings, cached)
-    if "speaker" in requests:
-        think_s = requests["think_s"].to_numpy(float) if "think_s" in requests else None
-        trace = with_conversations(trace, requests["speaker"].fillna(0).to_numpy(np.int64), think_s, origin)
-    if "blocks" in requests:
-        trace = with_prefixes(trace, paths, requests, options.block_tokens, origin)
+    if "speaker" in figures:
+        think_s = figures["think_s"].to_numpy(float) if "think_s" in figures else None
+        trace = with_conversations(trace, figures["speaker"].fillna(0).to_numpy(np.int64), think_s, origin)
+    if "blocks" in figures:
+        trace = with_prefixes(trace, paths, figures.set_axis(row_numbers), options.block_tokens, origin)
     return trace, times.in_week_s(start_s)
 
 
-def _figures(parts: Iterable[Table], paths: BlockPaths, options: LogOptions) -> tuple[Table, LogTimes, pd.DataFrame]:
+def _figures(
+    parts: Iterable[Table], paths: BlockPaths, options: LogOptions
+) -> tuple[Table, LogTimes, pd.DataFrame, tuple[Finding, ...]]:
     """A part's text is let go once it is read. Times wait for the whole column unless each cell settles its own.
 
-    Gives a table of no columns, and a row of figures for each of its rows, indexed by the row's number.
+    Gives a table of no columns, and a row of figures for each of its rows, and what was left out.
     """
     shells, frames, dated, empty = list[Table](), list[pd.DataFrame](), list[LogTimes](), list[int]()
     for part in parts:
@@ -87,11 +101,12 @@ def _figures(parts: Iterable[Table], paths: BlockPaths, options: LogOptions) -> 
             if dated or (not frames and _has_whole_dates(part)):
                 dated.append(log_times(part))
             figures = {name: column[~is_empty].astype(np.float32) for name, column in lengths._asdict().items()}
-            frame = pd.DataFrame(figures | structure_in(part, paths, options), part.row_numbers)
+            frame = pd.DataFrame(figures | structure_in(part, paths, options))
             frames.append(_with_proxy_fields(frame, part).dropna(axis=1, how="all"))
         clocks = [header for header in part.headers if role_of(header) in CLOCK_ROLES]
         shells.append(part.only(() if dated else clocks))
     table = joined(shells)
+    shells.clear()
     if len(empty) > len(table):
         raise InputError(
             f"{table.origin}, row {empty[0]}: its time or a length is empty, as in {len(empty):,} of "
@@ -100,9 +115,8 @@ def _figures(parts: Iterable[Table], paths: BlockPaths, options: LogOptions) -> 
     if not all(each.is_calendar for each in dated):
         raise InputError(f"{table.origin}: {dated[0].header.text} has dates in some rows only. Write them all alike.")
     times = replace(dated[0], seconds=np.concatenate([each.seconds for each in dated])) if dated else log_times(table)
-    requests = pd.concat(frames)
-    requests.attrs["empty_rows"] = tuple(empty)
-    return table.only(()), times, requests
+    left_out = Finding("empty_cells", origin=table.origin, rows=tuple(empty), total=len(table) + len(empty))
+    return table.only(()), times, pd.concat(frames, ignore_index=True), (left_out,) if empty else ()
 
 
 def _with_proxy_fields(frame: pd.DataFrame, part: Table) -> pd.DataFrame:
@@ -118,21 +132,20 @@ def _with_proxy_fields(frame: pd.DataFrame, part: Table) -> pd.DataFrame:
     return frame.assign(from_proxy=is_hit.to_numpy(bool))
 
 
-def _served(requests: pd.DataFrame, origin: str) -> tuple[Flags, tuple[Finding, ...]]:
-    """Which requests a model answered, and what became of the others."""
-    empty = requests.attrs.pop("empty_rows")
-    findings = [Finding("empty_cells", origin=origin, rows=empty, total=len(requests) + len(empty))] if empty else []
-    is_served = ~requests["from_proxy"].to_numpy(bool) if "from_proxy" in requests else np.ones(len(requests), bool)
-    if not is_served.all():
-        findings.append(Finding("proxy_cache_hits", origin=origin, count=int((~is_served).sum()), total=len(requests)))
-    inputs, outputs = (requests[name].to_numpy() * is_served for name in ("input_tokens", "output_tokens"))
+def _served(requests: _Requests, origin: str) -> tuple[_Requests, tuple[Finding, ...]]:
+    """The requests that a model answered, and what became of the others."""
+    findings, total = list[Finding](), len(requests.seconds)
+    if "from_proxy" in requests.figures and (from_proxy := requests.figures["from_proxy"].to_numpy(bool)).any():
+        findings.append(Finding("proxy_cache_hits", origin=origin, count=int(from_proxy.sum()), total=total))
+        requests = requests.take(~from_proxy)
+    inputs, outputs = (requests.figures[name].to_numpy() for name in ("input_tokens", "output_tokens"))
     if not (inputs.any() or outputs.any()):
         raise InputError(f"{origin}: every request has 0 tokens, or came from a proxy's cache. Give the real lengths.")
-    if outputs.any() and (failed := is_served & (outputs == 0)).any():
-        row, count = int(requests.index[int(np.argmax(failed))]), int(failed.sum())
-        findings.append(Finding("empty_requests", origin=origin, count=count, total=len(requests), first_row=row))
-        is_served = is_served & ~failed
-    return is_served, tuple(findings)
+    if outputs.any() and (failed := outputs == 0).any():
+        row = int(requests.row_numbers[np.argmax(failed)])
+        findings.append(Finding("empty_requests", origin=origin, count=int(failed.sum()), total=total, first_row=row))
+        requests = requests.take(~failed)
+    return requests, tuple(findings)
 
 
 def _has_whole_dates(table: Table) -> bool:
