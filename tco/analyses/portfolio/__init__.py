@@ -20,7 +20,6 @@ from tco.errors import InputError
 from tco.finding import Finding
 from tco.scenario.model import Scenario
 from tco.sizing.task import Method
-from tco.wording import listed
 
 __all__ = ["compare_models", "place"]
 
@@ -87,7 +86,7 @@ def place(models: Sequence[Model], limits: Limits, share: bool = True) -> Portfo
 
 def _of_one(source: Path, comparison: Comparison) -> Comparison:
     if len(comparison.rankings) > 1:
-        models = listed([str(ranking.model) for ranking in comparison.rankings])
+        models = ", ".join(str(ranking.model) for ranking in comparison.rankings)
         raise InputError(
             f"{source}: its candidates run different models ({models}), so the cheapest is not the best. Add a "
             "[quality] gate, or keep one model."

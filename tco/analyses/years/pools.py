@@ -11,6 +11,7 @@ from tco.cost.energy import idle_kwh
 from tco.cost.lines import FALLING, Bill, CostLine
 from tco.cost.ownership import largest_size, ownership_lines
 from tco.scenario.prices import Finance, Own
+from tco.sizing.usage import PoolUsage
 from tco.units import HOURS_PER_MONTH
 
 
@@ -84,10 +85,14 @@ def _rented(needs: Sequence[PoolResult], finance: Finance) -> Iterator[PoolMonth
             committed = max(committed, pool.reserved_replicas)
             held = candidate.model_copy(update={"rent": rent.model_copy(update={"reserved_replicas": committed})})
             pool = pool.using(usage, held)
-        elif rent and not candidate.fleet.autoscale and usage.hours_at_size == ((replicas, HOURS_PER_MONTH),):
+        elif rent and not candidate.fleet.autoscale and _is_fixed_all_month(usage):
             committed = replicas = max(committed, replicas)
             pool = pool.using(replace(usage, hours_at_size=((committed, HOURS_PER_MONTH),)))
         assert pool.bill, "an ok candidate has a price"
         index = cash_flow.rental_index(number, finance.rental_fall_per_year, finance.contract_months)
         lines = (replace(line, rate=line.rate * index) if line.item in FALLING else line for line in pool.bill.lines)
         yield PoolMonth(name=pool.name, replicas=replicas, bill=Bill(tuple(lines)))
+
+
+def _is_fixed_all_month(usage: PoolUsage) -> bool:
+    return len(usage.hours_at_size) == 1 and math.isclose(usage.hours_at_size[0][1], HOURS_PER_MONTH)

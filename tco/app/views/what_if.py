@@ -1,10 +1,13 @@
 """Where the winner changes, which inputs matter, the years ahead, and the difference from a pinned result."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from tco.analyses.answers import Over
 from tco.analyses.breakeven import break_even
 from tco.analyses.sensitivity import sensitivity
+from tco.analyses.sensitivity.inputs import GROWTH
 from tco.app import controls, fields, parts, pinning, session
 from tco.app.fields import Field
 from tco.app.visit import Visit
@@ -16,6 +19,7 @@ from tco.wording import money
 
 _LIMITS: dict[str, Over] = {"TPOT": "tpot_ms", "TTFT": "ttft_ms", "Total time": "e2e_ms"}
 _DRAWN = ("The unit cost", "The monthly bill")
+_GROWTHS = {"As in the plan": None, "0 to 50%": (0.0, 0.5), "0 to 100%": (0.0, 1.0), "-50% to 200%": (-0.5, 2.0)}
 _USUAL = Finance()
 _FINANCE = (
     Field("finance.horizon_years", "Years", "How far the plan looks.", empty=f"{_USUAL.horizon_years:g}"),
@@ -69,7 +73,12 @@ def _break_even(visit: Visit, over: Over) -> None:
 
 def _tornado(visit: Visit) -> None:
     planner, comparison = visit.plan.planner, session.comparison(visit)
-    found = session.answer(visit, "sensitivity", lambda: sensitivity(planner, comparison), "The sensitivity")
+    with st.columns(3)[0]:
+        ends = _GROWTHS[controls.pick(visit, "growths", "Growth to try over the plan, a year", list(_GROWTHS))]
+    if ends:
+        ranged = comparison.scenario.model_copy(update={"ranges": comparison.scenario.ranges | {GROWTH: ends}})
+        comparison = replace(comparison, scenario=ranged)
+    found = session.answer(visit, ("sensitivity", ends), lambda: sensitivity(planner, comparison), "The sensitivity")
     for tornado in found.tornadoes:
         parts.chart(
             charts.tornado_chart(found, tornado),
