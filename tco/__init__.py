@@ -10,7 +10,18 @@ from tco.errors import InputError
 from tco.version import __version__
 
 if TYPE_CHECKING:
-    from tco.api import breakeven, compare, diagnose, export, load_scenario, sensitivity, simulate, sweep, table
+    from tco.api import (
+        breakeven,
+        compare,
+        diagnose,
+        export,
+        load_scenario,
+        reconcile,
+        sensitivity,
+        simulate,
+        sweep,
+        table,
+    )
     from tco.scenario.model import Scenario
 
 __all__ = [
@@ -22,6 +33,7 @@ __all__ = [
     "diagnose",
     "export",
     "load_scenario",
+    "reconcile",
     "sensitivity",
     "simulate",
     "sweep",

@@ -14,9 +14,11 @@ from typing import Any, cast, get_args
 import pandas as pd
 
 from tco.analyses import diagnosis
+from tco.analyses import reconcile as reconcile_analysis
 from tco.analyses import sensitivity as sensitivity_analysis
 from tco.analyses.answers import Over
 from tco.analyses.breakeven import break_even
+from tco.analyses.reconcile.cloud_bill import read_bill
 from tco.analyses.years import years_if_asked
 from tco.comparison.planner import Planner
 from tco.comparison.results import Comparison
@@ -30,11 +32,13 @@ from tco.report.csv_table import rows_of
 from tco.report.diagnosis import diagnosis_document
 from tco.report.document import comparison_document, json_ready
 from tco.report.exports import check_targets, write_reports
+from tco.report.reconciliation import reconciliation_document
 from tco.report.sentences import sentence
 from tco.scenario import toml_file
 from tco.scenario.changes import revalidated, with_changes
 from tco.scenario.model import Scenario
 from tco.sizing.task import Method
+from tco.traffic.readers.reading import read_observed
 
 FileName = str | PathLike[str]
 Source = Scenario | FileName
@@ -105,6 +109,21 @@ def diagnose(source: Source, *more: FileName) -> Document:
     if not (diagnoses := diagnosis.diagnose(comparison)):
         raise InputError("diagnose: every candidate is a hosted API. Add one with measurements to diagnose.")
     return json_ready(diagnosis_document(diagnoses, comparison))
+
+
+def reconcile(
+    source: Source,
+    actual: FileName,
+    bill: FileName | None = None,
+    *,
+    bill_filters: Iterable[str] = (),
+    candidate: str | None = None,
+) -> Document:
+    """The plan against an observation table and, if there is one, a FOCUS bill."""
+    observed, filters = read_observed(_path(actual)), [bill_filters] if isinstance(bill_filters, str) else bill_filters
+    charges = None if bill is None else read_bill(_path(bill), list(map(str, filters)))
+    planner, comparison = _compared(source, (), "quick")
+    return reconciliation_document(reconcile_analysis.reconcile(planner, comparison, observed, charges, candidate))
 
 
 def export(

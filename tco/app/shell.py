@@ -7,7 +7,7 @@ from typing import NamedTuple
 import streamlit as st
 
 from tco.app import controls, opening, parts, session, sidebar, store
-from tco.app.views import compare, diagnose, export, measurements, start, traffic, week, what_if
+from tco.app.views import compare, diagnose, export, measurements, reconcile, start, traffic, week, what_if
 from tco.app.visit import Outcome, Visit
 from tco.units import SECONDS_PER_DAY
 
@@ -28,6 +28,7 @@ PAGES = {
     "week": Page("The week", week.show),
     "what_if": Page("What if", what_if.show),
     "diagnose": Page("Diagnose", diagnose.show),
+    "reconcile": Page("Reconcile", reconcile.show),
     "export": Page("Export", export.show),
 }
 

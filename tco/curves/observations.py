@@ -4,13 +4,15 @@ import csv
 import io
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from tco.arrays import Floats
+from tco.arrays import Flags, Floats
 from tco.curves.columns import LATENCIES, column_of
 from tco.curves.table_writing import as_cell, as_typed
 from tco.errors import InputError
@@ -95,8 +97,26 @@ class Observations:
         return self.requests * np.nan_to_num(self.output_tokens)
 
     @property
+    def mean_lengths(self) -> tuple[float, float]:
+        """Of a prompt and of a reply."""
+        requests = self.requests.sum()
+        return float(self.prompt_tokens.sum() / requests), float(self.reply_tokens.sum() / requests)
+
+    @property
     def mean_cached_share(self) -> float | None:
         return weighted_mean(self.cached_prompt_share, self.prompt_tokens)
+
+    def only(self, keep: Flags) -> "Observations":
+        """With some of its windows."""
+        figures: dict[str, Any] = {
+            name: value[keep] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(
+            self,
+            **figures,
+            latencies_ms={name: values[keep] for name, values in self.latencies_ms.items()},
+            histograms={name: list(compress(column, keep)) for name, column in self.histograms.items()},
+        )
 
 
 def weighted_mean(values: Floats, weights: Floats) -> float | None:

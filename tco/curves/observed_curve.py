@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from tco.arrays import Floats, Ints
+from tco.arrays import Floats
 from tco.curves.checks import check_point
 from tco.curves.model import Curve, Point
-from tco.curves.observations import Observations, moment, read_observations, weighted_mean
+from tco.curves.observations import Observations, moment, read_observations
 from tco.errors import InputError
 from tco.finding import Finding
+from tco.units import SECONDS_PER_HOUR
 
 FORMAT = "observations"
 LOAD_LEVELS = 6
@@ -24,7 +25,7 @@ MOST_POINTS = 12
 
 def read_observed_curve(path: Path) -> Curve:
     observed = read_observations(path)
-    points = tuple(point for point, _ in observed_points(observed))
+    points = observed_points(observed)
     if not points:
         raise InputError(
             f"{observed.origin}: has no mean latency, so it cannot show how fast a replica is. Add ttft_mean_ms and "
@@ -70,49 +71,46 @@ def _may_be_one_model(one: str | None, other: str | None) -> bool:
     return short <= long
 
 
-def observed_points(observed: Observations) -> list[tuple[Point, float]]:
-    """Each with the requests that it stands for, in order of load. Rough percentiles are left out."""
-    latencies = {
+def observed_points(observed: Observations) -> tuple[Point, ...]:
+    """In order of load. Rough percentiles are left out."""
+    latencies_ms = {
         name: np.where(values > 0, values, np.nan)
         for name, values in observed.latencies_ms.items()
         if "_mean_" in name or not observed.rough_percentiles
     }
-    is_timed = np.any([~np.isnan(values) for values in latencies.values()], axis=0)
-    windows = np.flatnonzero(is_timed & (observed.requests > 0) & (observed.input_tokens >= 1))
-    if not len(windows):
-        return []
-    groups = sorted(_alike(observed, windows), key=lambda group: -observed.requests[group].sum())[:MOST_POINTS]
-    points = [(_point(observed, group, latencies), float(observed.requests[group].sum())) for group in groups]
-    return sorted(points, key=lambda each: each[0].request_rate or 0)
+    is_timed = np.any([~np.isnan(values) for values in latencies_ms.values()], axis=0)
+    timed = replace(observed, latencies_ms=latencies_ms).only(is_timed & (observed.prompt_tokens > 0))
+    points = map(_point, alike_windows(timed)) if len(timed) else ()
+    return tuple(sorted(points, key=lambda point: point.request_rate or 0))
 
 
-def _alike(observed: Observations, windows: Ints) -> list[Ints]:
-    """Even steps of load, so that the rare busy windows, which say most about capacity, make a point of their own."""
-    requests = observed.requests[windows]
-    rate_rps = requests / observed.duration_s[windows] / observed.replicas[windows]
+def alike_windows(busy: Observations) -> list[Observations]:
+    """Windows with requests, by even steps of load a replica and by lengths. The largest groups are kept, and the one
+    with the highest load, which is rare but says most about capacity."""
+    rate_rps = busy.requests / busy.duration_s / busy.replicas
     keys = [np.ceil(rate_rps / rate_rps.max() * LOAD_LEVELS)]
-    for lengths in (observed.input_tokens[windows], np.maximum(observed.output_tokens[windows], 1)):
-        keys.append(np.round(np.log(lengths / _median(lengths, requests)) / np.log(LENGTH_RATIO)))
-    _, labels = np.unique(np.column_stack(keys), axis=0, return_inverse=True)
-    return [windows[labels.ravel() == label] for label in range(labels.max() + 1)]
+    for lengths in (np.maximum(busy.input_tokens, 1), np.maximum(busy.output_tokens, 1)):
+        keys.append(np.round(np.log(lengths / _median(lengths, busy.requests)) / np.log(LENGTH_RATIO)))
+    labels = np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel()
+    requests = np.bincount(labels, busy.requests)
+    requests[labels[np.argmax(rate_rps)]] = np.inf
+    return [busy.only(labels == label) for label in np.argsort(-requests)[:MOST_POINTS]]
 
 
-def _point(observed: Observations, windows: Ints, latencies: dict[str, Floats]) -> Point:
+def _point(group: Observations) -> Point:
     """Latencies are those of the median request's window, so that an incident does not pass for the server's speed."""
-    requests = observed.requests[windows]
-    total = float(requests.sum())
-    rate_rps = total / float(observed.replicas[windows] @ observed.duration_s[windows])
-    output_tokens = max(float(observed.reply_tokens[windows].sum()) / total, 1.0)
-    figures: dict[str, Any] = {name: _median(values[windows], requests) for name, values in latencies.items()}
+    rate_rps = float(group.requests.sum()) / (group.replica_hours * SECONDS_PER_HOUR)
+    input_tokens, output_tokens = (max(tokens, 1.0) for tokens in group.mean_lengths)
+    figures: dict[str, Any] = {name: _median(values, group.requests) for name, values in group.latencies_ms.items()}
     point = Point(
         load_pattern="open",
         request_rate=_rounded(rate_rps),
         arrival_cv=1.0,
-        input_tokens=_rounded(float(observed.prompt_tokens[windows].sum()) / total),
+        input_tokens=_rounded(input_tokens),
         output_tokens=_rounded(output_tokens),
         output_tokens_per_s=_rounded(rate_rps * output_tokens),
-        cached_prompt_share=weighted_mean(observed.cached_prompt_share[windows], observed.prompt_tokens[windows]),
-        origin=f"{observed.origin}, windows like that of {moment(observed.start_s[windows[0]])}",
+        cached_prompt_share=group.mean_cached_share,
+        origin=f"{group.origin}, windows like that of {moment(group.start_s[0])}",
         **{name: figure for name, figure in figures.items() if not np.isnan(figure)},
     )
     check_point(point)

@@ -99,13 +99,7 @@ def read_trace(path: Path, budget_s: float) -> Trace:
     if not count:
         raise InputError(f"--budget-s {budget_s:g}: the trace's first request comes later than that. Raise it.")
     cut = Finding("budget_spent", left_out=len(trace.arrival_s) - count, replayed=count)
-    return replace(
-        trace,
-        arrival_s=trace.arrival_s[:count],
-        input_tokens=trace.input_tokens[:count],
-        output_tokens=trace.output_tokens[:count],
-        notices=(*trace.notices, cut),
-    )
+    return replace(trace.take(slice(count)), notices=(*trace.notices, cut))
 
 
 async def replay(

@@ -10,7 +10,6 @@ from tco.wording import amount, counted, figure, percent
 
 
 def observed_document(observed: Observations) -> dict[str, Any]:
-    requests = float(observed.requests.sum())
     means = {name: values for name, values in observed.latencies_ms.items() if "_mean_" in name}
     return {
         "model": observed.model,
@@ -19,9 +18,9 @@ def observed_document(observed: Observations) -> dict[str, Any]:
         "end": moment(observed.end_s[-1]),
         "windows": len(observed),
         "observed_hours": observed.observed_s / SECONDS_PER_HOUR,
-        "requests": requests,
-        "input_tokens": float(observed.prompt_tokens.sum()) / requests,
-        "output_tokens": float(observed.reply_tokens.sum()) / requests,
+        "requests": float(observed.requests.sum()),
+        "input_tokens": observed.mean_lengths[0],
+        "output_tokens": observed.mean_lengths[1],
         "cached_prompt_share": observed.mean_cached_share,
         "replica_hours": observed.replica_hours,
         **{name: weighted_mean(values, observed.requests) for name, values in means.items()},

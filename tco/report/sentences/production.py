@@ -1,8 +1,8 @@
 """What was observed in production, and the cloud bill."""
 
-from tco.report.sentences import warning
+from tco.report.sentences import Place, warning
 from tco.text import first_few
-from tco.wording import amount, counted
+from tco.wording import amount, counted, figure, percent
 
 
 @warning
@@ -64,4 +64,52 @@ def requests_derived(server: str, output_tokens: float) -> str:
     return (
         f"{server} counts no requests, so they are its reply tokens over the {output_tokens:g} that you stated, and "
         "the mean prompt follows from them. It counts only the prompt tokens that it did not find cached."
+    )
+
+
+@warning
+def candidate_assumed(name: str, place: Place) -> str:
+    mend = "choose it above" if place == "app" else "name it with --candidate"
+    return f"The fleet that ran is taken to be {name}, the plan's winner. If it was another, {mend}."
+
+
+@warning
+def short_observation(hours: float) -> str:
+    return (
+        f"The observations cover {amount(hours)} hours, and are scaled to a month as if all hours were like them, so "
+        "nights, weekends or peaks may be missing. Observe a week or more."
+    )
+
+
+@warning
+def bill_covers_part(share: float) -> str:
+    return (
+        f"The bill has matching charges for {percent(share)} of the observed time, and only that part is reconciled. "
+        "For the rest, give a bill that covers it, or check the filters."
+    )
+
+
+@warning
+def fit_does_not_hold(metric: str, observed_ms: float, predicted_ms: float) -> str:
+    side = "small" if predicted_ms < observed_ms else "large"
+    return (
+        f"The fit predicts a mean {metric.upper()} of {figure(predicted_ms)} ms where {figure(observed_ms)} ms was "
+        f"observed, so the fleet that it finds may be too {side}, and the split between the causes is unsure. Measure "
+        "the server again, or add the observation table to its measurements."
+    )
+
+
+@warning
+def cache_not_observed(share: float) -> str:
+    return (
+        f"The observations have no cached share, so the plan's {percent(share)} stands, and a change in it counts as "
+        "efficiency. Add a cached_prompt_share column."
+    )
+
+
+@warning
+def variance_not_split(cause: str) -> str:
+    return (
+        f"With the observed {cause}, no fleet of any size meets the SLO, so all that the real fleet cost beyond the "
+        f"earlier causes is put down to {cause}. Loosen the limits to split it further."
     )
