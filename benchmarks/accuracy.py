@@ -23,7 +23,7 @@ from tco.sim.kernel.state import ON_TIME
 from tco.sim.model import ReplicaModel
 from tco.sim.service import Service, run_fixed
 from tco.sim.tally import Bins
-from tco.traffic.arrivals import RequestBatch
+from tco.traffic.batch import RequestBatch
 from tco.traffic.lengths import LengthMix
 
 SLO = Slo(ttft_ms=1000, tpot_ms=50)

@@ -30,7 +30,7 @@ from tco.scenario.targets import Slo
 from tco.sim.kernel.state import ON_TIME
 from tco.sim.service import Service, run_fixed
 from tco.sim.tally import Bins
-from tco.traffic.arrivals import RequestBatch
+from tco.traffic.batch import RequestBatch
 from tco.traffic.lengths import LengthMix
 from tco.traffic.readers.reading import read_traffic_log
 

@@ -9,7 +9,7 @@ import numpy as np
 from tco.arrays import Floats
 from tco.calibration.load import Run
 from tco.curves.model import METRICS, STATISTICS
-from tco.sim.kernel.records import NONE, REQUEST, idle_replicas
+from tco.sim.kernel.records import NONE, REQUEST, empty_lanes, idle_replicas
 from tco.sim.kernel.replay import RUN, Bench, replay_runs
 from tco.sim.kernel.state import E2E, TTFT
 from tco.sim.kernel.step import step_costs
@@ -69,6 +69,7 @@ class BenchmarkReplay:
         bench = Bench(
             runs=runs,
             replicas=idle_replicas(len(runs)),
+            lanes=empty_lanes(len(runs)),
             requests=self._requests,
             planned_s=self._planned_s,
             places=self._columns,

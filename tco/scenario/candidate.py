@@ -7,7 +7,7 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from tco.scenario.facts import Facts
 from tco.scenario.fields import FilePath, Name, NonNegative, Number, PositiveCount, Section, shape_of
-from tco.scenario.fleet import Fleet, Hybrid
+from tco.scenario.fleet import Fleet, HostCache, Hybrid
 from tco.scenario.measurements import Columns, MeasurementField, as_measurements
 from tco.scenario.prices import Api, Own, Power, Rent
 
@@ -48,6 +48,8 @@ class Candidate(Section):
     max_context: PositiveCount | None = None
     kv_cache_tokens: PositiveCount | None = None
     token_budget: Annotated[PositiveCount, Field(le=1_048_576)] | None = None
+    prefix_cache: Annotated[bool, Field(strict=True)] = True
+    host_cache: HostCache | None = None
     rent: Rent | None = None
     own: Own | None = None
     api: Api | None = None
@@ -77,11 +79,22 @@ class Candidate(Section):
     def _is_one_kind(self) -> Self:
         self.at_most_one_of("rent", "own", "api", "hybrid")
         if kind := self.stated("api", "hybrid"):
-            for key in ("measurements", "fleet", "power", "max_batch", "kv_cache_tokens", "software_per_month"):
+            for key in (
+                "measurements",
+                "fleet",
+                "power",
+                "max_batch",
+                "kv_cache_tokens",
+                "software_per_month",
+                "prefix_cache",
+                "host_cache",
+            ):
                 if getattr(self, key) != type(self).model_fields[key].default:
                     raise ValueError(f"{kind[0]} and {key} contradict each other: it has no replicas. Remove {key}")
         elif not self.measurements:
             raise ValueError('measurements is missing. Add measurements = ["results.csv"], or api or hybrid')
+        if self.host_cache and not self.prefix_cache:
+            raise ValueError("host_cache and prefix_cache = false contradict each other. Keep one of them")
         return self
 
     @model_validator(mode="after")

@@ -1,12 +1,13 @@
 """How a candidate's replicas are run."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from tco.scenario.fields import Count, Name, NonNegative, Positive, PositiveCount, Section
 
 MAX_REPLICAS = 1_000_000
+Routing = Literal["least_loaded", "round_robin", "random", "prefix"]
 
 
 class Autoscale(Section):
@@ -38,10 +39,18 @@ class Failures(Section):
     repair_hours: Positive
 
 
+class HostCache(Section):
+    """A second tier of each replica's prefix cache, in the host's memory. It holds a copy of the first tier too."""
+
+    tokens: Annotated[PositiveCount, Field(le=10**15)]
+    load_tokens_per_s: Positive
+
+
 class Fleet(Section):
     replicas: Annotated[PositiveCount, Field(le=MAX_REPLICAS)] | None = None
     spare: Annotated[Count, Field(le=10_000)] = 0
     max_in_flight: PositiveCount | None = None
+    routing: Routing = "least_loaded"
     autoscale: Autoscale | None = None
     failures: Failures | None = None
 

@@ -11,6 +11,7 @@ from tco.units import HOURS_PER_WEEK, SECONDS_PER_DAY, SECONDS_PER_WEEK
 
 MAX_TOKENS = 10_000_000
 MAX_RATE_RPS = 10_000_000
+MAX_TURNS = 10_000
 Z_95 = 1.6448536269514722
 TokenCount = Annotated[Number, Field(ge=1, le=MAX_TOKENS)]
 
@@ -66,6 +67,80 @@ Lengths = Annotated[
         custom_error_message="should be a number or a table such as { mean = 1000, p95 = 3000 }",
     ),
 ]
+
+
+Seconds = Annotated[Number, Field(gt=0, le=SECONDS_PER_WEEK)]
+
+
+class TimeSpread(LengthSpread):
+    mean: Seconds | None = None
+    p1: Seconds | None = None
+    p5: Seconds | None = None
+    p10: Seconds | None = None
+    p25: Seconds | None = None
+    p50: Seconds | None = None
+    p75: Seconds | None = None
+    p90: Seconds | None = None
+    p95: Seconds | None = None
+    p99: Seconds | None = None
+    max: Seconds | None = None
+
+
+Times = Annotated[
+    Annotated[NonNegative, Field(le=SECONDS_PER_WEEK), Tag("<value>")] | Annotated[TimeSpread, Tag("<table>")],
+    Discriminator(
+        shape_of,
+        custom_error_type="times",
+        custom_error_message="should be a number or a table such as { mean = 15, p95 = 50 }",
+    ),
+]
+
+
+def _stated_figures(spread: float | LengthSpread) -> dict[str, float]:
+    return spread.model_dump(exclude_none=True) if isinstance(spread, LengthSpread) else {"mean": spread}
+
+
+class Prefixes(Section):
+    """Each request or conversation starts with one of these, all equally likely. They are part of `input_tokens`."""
+
+    count: Annotated[PositiveCount, Field(le=1_000_000)]
+    tokens: Annotated[PositiveCount, Field(le=MAX_TOKENS)]
+
+    def rest_of(self, prompts: float | LengthSpread) -> float | LengthSpread:
+        """What follows the prefix, spread so that whole prompts have the stated mean or quantiles."""
+        stated = _stated_figures(prompts)
+        if (least := min(stated.values())) < self.tokens:
+            raise ValueError(
+                f"prefixes.tokens ({self.tokens:,}) is longer than the prompt that it is part of ({least:,g} in "
+                "input_tokens). Shorten the prefix, or count it in input_tokens"
+            )
+        if set(stated) <= {"mean", "max"}:
+            return stated["mean"] - self.tokens
+        try:
+            return LengthSpread(**{key: max(tokens - self.tokens, 1) for key, tokens in stated.items()})
+        except ValueError:
+            raise ValueError(
+                f"input_tokens is so widely spread that many prompts would be shorter than prefixes.tokens "
+                f"({self.tokens:,}). Shorten the prefix, or give quantiles that are all above it, such as p50 and p95"
+            ) from None
+
+
+class Conversations(Section):
+    """`input_tokens` is the first turn's prompt. A later one is the last prompt, its reply and the new tokens."""
+
+    turns: Lengths
+    think_s: Times
+    """From the end of a reply to the next turn."""
+    new_input_tokens: Lengths
+    max_context: Annotated[PositiveCount, Field(le=MAX_TOKENS)] | None = None
+    """A conversation ends before a turn would outgrow this, as when a client compacts its history and starts again."""
+
+    @field_validator("turns")
+    @classmethod
+    def _ends_in_time(cls, turns: float | LengthSpread) -> float | LengthSpread:
+        if max(_stated_figures(turns).values()) > MAX_TURNS:
+            raise ValueError(f"is above {MAX_TURNS:,}. It counts the requests of one conversation")
+        return turns
 
 
 class Bursts(Section):
@@ -141,6 +216,10 @@ class Traffic(Section):
     input_tokens: Lengths | None = None
     output_tokens: Lengths | None = None
     cached_prompt_share: Annotated[NonNegative, Field(lt=1)] = 0.0
+    prefixes: Prefixes | None = None
+    conversations: Conversations | None = None
+    users: Positive | None = None
+    """Adds the cost a user a month. It does not change the volume."""
     duration_s: Annotated[Positive, Field(le=53 * SECONDS_PER_WEEK)] | None = None
     events: tuple[Spike, ...] = ()
 
@@ -174,6 +253,24 @@ class Traffic(Section):
                 raise ValueError(
                     f"the event at_s = {spike.at_s:g} starts after the period ends at {period_s:g} s. "
                     "Move it, or raise duration_s"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _has_a_share_or_a_structure(self) -> Self:
+        if self.cached_prompt_share and (structure := self.stated("prefixes", "conversations")):
+            raise ValueError(
+                f"cached_prompt_share and {structure[0]} contradict each other: the hit rate follows from the "
+                f"{structure[0]}. Keep one of them"
+            )
+        if self.prefixes and self.input_tokens is not None:
+            self.prefixes.rest_of(self.input_tokens)
+        if self.conversations and self.conversations.max_context and self.input_tokens is not None:
+            first = min(_stated_figures(self.input_tokens).values())
+            if first >= self.conversations.max_context:
+                raise ValueError(
+                    f"conversations.max_context ({self.conversations.max_context:,}) leaves no room for the first "
+                    f"turn's prompt ({first:,g} in input_tokens). Raise it"
                 )
         return self
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tco.scenario.fleet import Fleet
+from tco.scenario.fleet import Fleet, HostCache
 from tco.sim.fit import Fit
 from tco.sim.kernel.step import UNLIMITED
 from tco.sim.model import ReplicaModel
@@ -17,6 +17,8 @@ class Pool:
     fit: Fit | None
     fleet: Fleet = Fleet()  # noqa: RUF009
     max_context: int | None = None
+    prefix_cache: bool = True
+    host_cache: HostCache | None = None
     replicas_per_server: int = 1
     max_replicas: int | None = None
     """What the servers at hand can hold, spares included."""

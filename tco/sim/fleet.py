@@ -13,7 +13,7 @@ import simpy
 
 from tco.scenario.fleet import Autoscale
 from tco.sim.outages import Downtime
-from tco.traffic.arrivals import RequestBatch
+from tco.traffic.batch import RequestBatch
 
 Process = Generator[simpy.Event, Any, None]
 
@@ -39,6 +39,7 @@ class Replicas(Protocol):
     def run_until(self, until_s: float) -> None: ...
     def switch(self, replicas: list[int], accepting: bool) -> None: ...
     def crash(self, replicas: list[int]) -> None: ...
+    def empty_caches(self, replicas: list[int]) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -193,6 +194,7 @@ class FleetLife:
         launch = dict.fromkeys((number for number, _ in zip(off, range(count - len(reopened)), strict=False)), object())
         if launch:
             self._starting.update(launch)
+            self._engine.empty_caches(list(launch))
             self._bill()
             self.env.process(self._start(launch, scaling.policy.cold_start_s))
 

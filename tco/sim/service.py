@@ -13,7 +13,7 @@ from tco.sim.kernel.step import UNLIMITED
 from tco.sim.model import ReplicaModel
 from tco.sim.tally import Bins, Tally
 from tco.sim.workload import Workload, steady_demand
-from tco.traffic.arrivals import RequestBatch
+from tco.traffic.batch import RequestBatch
 
 _LONG_AFTER_S = 1e12
 

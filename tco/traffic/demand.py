@@ -9,10 +9,13 @@ import numpy as np
 from tco.arrays import Flags, Floats
 from tco.errors import InputError
 from tco.finding import Finding, Notice
-from tco.scenario.traffic import Bursts, Job, Traffic
-from tco.traffic.lengths import PAIRS, LengthMix
+from tco.scenario.traffic import Bursts, Job, LengthSpread, Traffic
+from tco.traffic.conversations import ConversationTable, conversation_table
+from tco.traffic.lengths import PAIRS, LengthMix, length_table
+from tco.traffic.prefix_tree import PrefixTree
 from tco.traffic.presets import preset_bursts, weekly_profile
 from tco.traffic.rate_series import RateSeries
+from tco.traffic.structured_trace import StructuredTrace
 from tco.traffic.trace import Trace
 from tco.traffic.trace_rate import requests_so_far
 from tco.units import SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MONTH, SECONDS_PER_WEEK
@@ -71,7 +74,7 @@ class Demand:
         end = int(np.searchsorted(self.log.arrival_s, self.period_s))
         if end == 0:
             raise self._no_traffic()
-        return Trace(self.log.arrival_s[:end], self.log.input_tokens[:end], self.log.output_tokens[:end])
+        return self.log.take(slice(end))
 
     @cached_property
     def mean_rps(self) -> float:
@@ -88,22 +91,72 @@ class Demand:
 
     @cached_property
     def lengths(self) -> LengthMix:
+        """Of all requests, whichever turn they are."""
+        if self.structured_trace:
+            return self.structured_trace.lengths.thinned(4 * PAIRS)
         if self.trace:
-            by_prompt = np.argsort(self.trace.input_tokens, kind="stable")
-            count = min(len(by_prompt), 4 * PAIRS)
-            picked = by_prompt[((np.arange(count) + 0.5) * len(by_prompt) / count).astype(int)]
-            return LengthMix(self.trace.input_tokens[picked], self.trace.output_tokens[picked])
-        if self.traffic.input_tokens is None or self.traffic.output_tokens is None:
-            raise InputError("traffic: the lengths are missing. Give input_tokens and output_tokens.")
-        return LengthMix.of(self.traffic.input_tokens, self.traffic.output_tokens)
+            return LengthMix(self.trace.input_tokens, self.trace.output_tokens).thinned(4 * PAIRS)
+        return self.conversations.lengths if self.conversations else LengthMix.of(*self._stated_lengths)
 
     @cached_property
     def mean_input_tokens(self) -> float:
-        return float((self.trace or self.lengths).input_tokens.mean())
+        return float((self.trace or self.conversations or self.lengths).input_tokens.mean())
 
     @cached_property
     def mean_output_tokens(self) -> float:
-        return float((self.trace or self.lengths).output_tokens.mean())
+        return float((self.trace or self.conversations or self.lengths).output_tokens.mean())
+
+    @cached_property
+    def has_equal_replies(self) -> bool:
+        """Most replies have one length, of more than two tokens: it was stated as one number, or they meet a cap."""
+        if not self.trace and self.traffic.output_tokens is None:
+            return False
+        replies = self.trace.output_tokens if self.trace else length_table(self.traffic.output_tokens)
+        return bool((usual := np.median(replies)) > 2 and (replies == usual).mean() > 0.5)
+
+    @property
+    def _stated_lengths(self) -> tuple[float | LengthSpread, float | LengthSpread]:
+        if self.traffic.input_tokens is None or self.traffic.output_tokens is None:
+            raise InputError("traffic: the lengths are missing. Give input_tokens and output_tokens.")
+        return self.traffic.input_tokens, self.traffic.output_tokens
+
+    @property
+    def has_structure(self) -> bool:
+        """Its hit rate is a result, not `cached_prompt_share`."""
+        return bool(self.conversations or self.structured_trace)
+
+    @cached_property
+    def conversations(self) -> ConversationTable | None:
+        """For stated prefixes or conversations."""
+        if not (stated := self.traffic.stated("prefixes", "conversations")):
+            return None
+        if self.trace:
+            raise InputError(
+                f"traffic: {stated[0]} cannot be added to a log of requests, which is replayed as it is. Remove "
+                f"{stated[0]}, or state the volume and the lengths in place of the trace."
+            )
+        if self.job and self.traffic.conversations:
+            raise InputError("traffic: a job's requests do not wait for each other. Remove conversations, or the job.")
+        return conversation_table(*self._stated_lengths, self.traffic.prefixes, self.traffic.conversations)
+
+    @cached_property
+    def structured_trace(self) -> StructuredTrace | None:
+        return StructuredTrace(self.trace, self.period_s) if self.trace and self.trace.has_structure else None
+
+    @cached_property
+    def prefix_tree(self) -> PrefixTree | None:
+        """The runs of tokens that requests share."""
+        if not (prefixes := self.traffic.prefixes):
+            return self.trace.prefixes if self.trace else None
+        roots = np.arange(prefixes.count, dtype=np.int32)
+        return PrefixTree(np.full_like(roots, -1), np.full_like(roots, prefixes.tokens), roots)
+
+    @property
+    def reusable_share(self) -> float:
+        """Of prompt tokens, what one unlimited cache would hit."""
+        if not self.has_structure:
+            return self.traffic.cached_prompt_share
+        return float(self.lengths.cached_tokens.mean() / self.lengths.mean_input_tokens)
 
     @cached_property
     def bursts(self) -> Bursts:

@@ -10,9 +10,10 @@ from tco.calibration.benchmark_replay import FIGURES, BenchmarkReplay
 from tco.calibration.load import Load, runs_of
 from tco.curves.model import Point
 from tco.scenario.targets import Slo
+from tco.sim.deployment import Pool
 from tco.sim.model import ReplicaModel
-from tco.sim.service import Service
-from tco.traffic.arrivals import RequestBatch
+from tco.sim.workload import Workload
+from tco.traffic.batch import RequestBatch
 from tests.sim.reference import ReferenceEngine
 
 # A step takes 10 ms, and 1 ms more for each prompt token or decoded token. A request of 100 and 11 takes 220 ms alone.
@@ -83,13 +84,15 @@ def test_a_replay_of_varied_lengths_agrees_with_the_reference_model():
         pattern="open", rate_rps=5, input_tokens=100, output_tokens=11, input_cv=0.4, output_cv=0.4, requests=150
     )
     (run,) = runs_of(load, 150, 0)
-    reference = ReferenceEngine(Service(model=model, slo=Slo()), 1)
+    reference = ReferenceEngine(Pool.of(model), [Workload(slo=Slo())], 1)
     reference.switch([0], True)
     reference.offer(RequestBatch(run.planned_s, run.input_tokens, run.output_tokens))
     reference.run_until(1000)
 
     figures = dict(zip(FIGURES, BenchmarkReplay([[run]]).replay(model).figures[0], strict=True))
-    assert [figures["ttft_mean"], figures["e2e_mean"]] == approx(np.mean(reference.fates, axis=0)[2:].tolist())
+    for metric in ("ttft", "e2e"):
+        assert figures[f"{metric}_mean"] == approx(np.mean([fate[f"{metric}_s"] for fate in reference.fates]))
+    assert any(fate["preemptions"] for fate in reference.fates)
 
 
 def test_a_prediction_does_not_look_at_the_measured_results():

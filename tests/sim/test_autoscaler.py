@@ -35,7 +35,7 @@ def test_a_spike_that_has_passed_stops_the_growth():
 
 
 class SteadyLoad:
-    in_flight, arrivals, is_quiet, next_arrival_s, job_requests = 200, 0, False, np.inf, 0
+    in_flight, arrivals, is_quiet, next_arrival_s = 200, 0, False, np.inf
 
     def __init__(self):
         self.now_s, self.opened = 0.0, []

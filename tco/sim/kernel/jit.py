@@ -30,12 +30,23 @@ _SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__f
 
 def inlined(function: Function) -> Function:
     """For the steps that every request takes."""
-    return cast(Function, njit(forceinline=True, **_HELPER)(function))
+    return cast(Function, _compiled_once(njit(forceinline=True, **_HELPER)(function)))
 
 
 def called(function: Function) -> Function:
     """For rare steps, kept out of line so that the loop stays small and compiles quickly."""
-    return cast(Function, njit(**_HELPER)(function))
+    return cast(Function, _compiled_once(njit(**_HELPER)(function)))
+
+
+def _compiled_once(dispatcher: Any) -> Any:
+    """Numba would compile it again for each width of integer and for each constant that it is called with."""
+    template_for = dispatcher.get_call_template
+
+    def widened(kind: Any) -> Any:
+        return types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
+
+    dispatcher.get_call_template = lambda kinds, keywords: template_for(tuple(map(widened, kinds)), keywords)
+    return dispatcher
 
 
 def entry(function: Function) -> Function:

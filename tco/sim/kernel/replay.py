@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tco.arrays import Floats, Ints
+from tco.sim.kernel.heaps import heap_push, heap_remove
 from tco.sim.kernel.jit import Record, Records, entry, inlined
-from tco.sim.kernel.orders import heap_push, heap_remove
 from tco.sim.kernel.records import NEVER, NONE
 from tco.sim.kernel.replica import enqueue, has_finished, retire, run_steps
 from tco.sim.kernel.state import E2E, TPOT, TTFT
@@ -41,6 +41,7 @@ class Bench(NamedTuple):
     runs: Records
     replicas: Records
     """An idle one for each run."""
+    lanes: Records
     requests: Records
     planned_s: Floats
     places: Ints
@@ -63,7 +64,7 @@ def replay_runs(costs: StepCosts, bench: Bench) -> None:
 
 @inlined
 def _run_served(costs: StepCosts, bench: Bench, run: Record, replica: Record) -> None:
-    requests, free_ticks = bench.requests, bench.free_ticks
+    requests, free_ticks, lanes = bench.requests, bench.free_ticks, bench.lanes[replica.number]
     unused, idle, unsent = run.clients, 0, run.first
     while True:
         send_s = NEVER
@@ -79,25 +80,27 @@ def _run_served(costs: StepCosts, bench: Bench, run: Record, replica: Record) ->
             else:
                 heap_remove(free_ticks, idle, 0)
                 idle -= 1
-            requests[unsent].arrived_s = send_s
-            enqueue(costs, replica, requests, unsent, send_s)
+            request = requests[unsent]
+            request.arrived_s = request.sent_s = send_s
+            request.serial, request.reply_steps = unsent, request.output_tokens
+            enqueue(costs, replica, lanes, requests, unsent, send_s)
             unsent += 1
             continue
         run.busy_s += replica.end_s - replica.start_s
         run.batch_seconds += (replica.end_s - replica.start_s) * replica.batch
         while has_finished(replica, bench.ends):
-            slot = retire(replica, bench.ends, requests)
+            slot = retire(replica, bench.ends, lanes, requests, None)
             _note_reply(bench, run, slot, replica.end_s)
             if run.clients < run.last - run.first:
                 heap_push(free_ticks, idle, math.ceil((replica.end_s + requests[slot].delay_s) * _TICKS_PER_S))
                 idle += 1
-        run_steps(costs, replica, bench.ends, requests)
+        run_steps(costs, replica, bench.ends, lanes, requests, None)
 
 
 @inlined
 def _run_static(costs: StepCosts, bench: Bench, run: Record) -> None:
     batch, like = run.last - run.first, bench.requests[run.first]
-    prefill_s, left = 0.0, batch * np.int64(like.input_tokens)
+    prefill_s, left = 0.0, batch * np.int64(like.input_tokens - like.cached_tokens)
     while left > 0:
         chunk = min(left, costs.token_budget)
         prefill_s += mixed_step_s(costs, 0, 0, chunk, chunk * like.input_tokens / 2)

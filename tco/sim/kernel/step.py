@@ -24,10 +24,9 @@ class StepCosts(NamedTuple):
     max_batch: int
     kv_cache_tokens: int
     token_budget: int
-    cached_prompt_share: float
 
 
-def step_costs(model: ReplicaModel, cached_prompt_share: float = 0.0) -> StepCosts:
+def step_costs(model: ReplicaModel) -> StepCosts:
     batches = np.arange(model.max_batch + 1.0)
     return StepCosts(
         decode_s=along(model.decode_s, batches),
@@ -42,7 +41,6 @@ def step_costs(model: ReplicaModel, cached_prompt_share: float = 0.0) -> StepCos
         max_batch=int(model.max_batch),
         kv_cache_tokens=int(model.kv_cache_tokens or UNLIMITED),
         token_budget=int(model.token_budget),
-        cached_prompt_share=float(cached_prompt_share),
     )
 
 

@@ -79,3 +79,33 @@ def queue_pop(queue: Record, requests: Records) -> int:
     slot: int = queue.head
     queue.head = requests[at(slot)].next
     return slot
+
+
+@inlined
+def queue_push_front(queue: Record, requests: Records, slot: int) -> None:
+    if queue.head == NONE:
+        queue.tail = slot
+    requests[at(slot)].next, queue.head = queue.head, slot
+
+
+@inlined
+def queue_remove(queue: Record, requests: Records, slot: int) -> None:
+    """It is looked for from the head, where it nearly always is."""
+    if queue.head == slot:
+        queue_pop(queue, requests)
+        return
+    before = queue.head
+    while requests[at(before)].next != slot:
+        before = requests[at(before)].next
+    requests[at(before)].next = requests[at(slot)].next
+    if queue.tail == slot:
+        queue.tail = before
+
+
+@inlined
+def scramble(number: int) -> int:
+    """SplitMix64's finaliser (Steele, Lea and Flood, 2014), cut to 63 bits: a hash, and a draw from a counter."""
+    bits = np.uint64(number) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64((bits ^ (bits >> np.uint64(31))) >> _ONE))
