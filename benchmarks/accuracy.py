@@ -18,11 +18,12 @@ from tco.calibration import calibrate, predict
 from tco.curves.model import Curve, Point
 from tco.curves.reading import read_curves
 from tco.scenario.targets import Client, Slo
-from tco.sim.capacity import capacity_rps
+from tco.sim.capacity import capacity_rps, run_fixed
+from tco.sim.deployment import Pool
 from tco.sim.kernel.state import ON_TIME
 from tco.sim.model import ReplicaModel
-from tco.sim.service import Service, run_fixed
 from tco.sim.tally import Bins
+from tco.sim.workload import Workload
 from tco.traffic.batch import RequestBatch
 from tco.traffic.lengths import LengthMix
 
@@ -141,10 +142,10 @@ def burst_attainment(model: ReplicaModel, rates_rps: list[float], cap: int | Non
     rng, edges_s = np.random.default_rng(seed), np.cumsum([0, *BURST_PHASES_S])
     phases = zip(rates_rps, edges_s, edges_s[1:], strict=False)
     arrival_s = np.sort(np.concatenate([rng.uniform(a, b, rng.poisson(rate * (b - a))) for rate, a, b in phases]))
-    service = Service(model=model, slo=SLO, client=Client(timeout_s=300), max_in_flight=cap)
+    pool, workload = Pool.of(model, max_in_flight=cap), Workload(slo=SLO, client=Client(timeout_s=300))
     lengths = (np.resize(each, len(arrival_s)) for each in (RTX_LENGTHS.input_tokens, RTX_LENGTHS.output_tokens))
     tally = run_fixed(
-        service, RequestBatch(arrival_s, *lengths), Bins.one(float(edges_s[-1])), until_s=2.0 * edges_s[-1]
+        pool, workload, RequestBatch(arrival_s, *lengths), Bins.one(float(edges_s[-1])), until_s=2.0 * edges_s[-1]
     )
     return float(tally.rows[0]["outcomes"][ON_TIME]) / len(arrival_s)
 

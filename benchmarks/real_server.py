@@ -27,9 +27,11 @@ import tomli_w
 from tco.calibration import calibrate
 from tco.curves.table import read_table
 from tco.scenario.targets import Slo
+from tco.sim.capacity import run_fixed
+from tco.sim.deployment import Pool
 from tco.sim.kernel.state import ON_TIME
-from tco.sim.service import Service, run_fixed
 from tco.sim.tally import Bins
+from tco.sim.workload import Workload
 from tco.traffic.batch import RequestBatch
 from tco.traffic.lengths import LengthMix
 from tco.traffic.readers.reading import read_traffic_log
@@ -122,7 +124,7 @@ def attainment_range(folder: Path, ttft_ms: float, tpot_ms: float) -> list[float
     sent = RequestBatch(trace.arrival_s, trace.input_tokens, trace.output_tokens)
     shares = []
     for model in calibrate(read_table(folder / CURVE)[0]).bounds(LengthMix(sent.input_tokens, sent.output_tokens), slo):
-        tally = run_fixed(Service(model=model, slo=slo), sent, Bins.one(2 * TRACE_S))
+        tally = run_fixed(Pool.of(model), Workload(slo=slo), sent, Bins.one(2 * TRACE_S))
         shares.append(float(tally.rows[0]["outcomes"][ON_TIME]) / len(sent.arrival_s))
     return shares
 

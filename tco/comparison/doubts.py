@@ -94,13 +94,12 @@ def _of_pool(pool: PoolResult, bar: gate.Bar | None, lengths: tuple[float, float
 
 
 def _of_a_given_fleet(result: CandidateResult) -> Iterator[Finding]:
-    """A fleet whose size is given cannot grow with the range, so it is its verdict that is in doubt."""
-    own, usage = result.candidate.own, result.usage
-    if usage is None or (result.candidate.fleet.replicas is None and not (own and own.servers_available)):
+    """A fleet whose size is given or capped cannot grow with the range, so it is its verdict that is in doubt."""
+    if (usage := result.usage) is None:
         return
     cautious, optimistic = (end and end.usage for end in (result.cautious, result.optimistic))
     if usage.failure is None and cautious and cautious.failure:
-        yield Finding("fleet_may_fail", failure=Finding("as_sized", clause=cautious.failure))
+        yield Finding("fleet_may_fail", failure=cautious.failure)
     if usage.failure and optimistic and optimistic.failure is None:
         yield Finding("fleet_may_pass")
 

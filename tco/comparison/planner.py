@@ -27,13 +27,13 @@ from tco.comparison.study import (
     scenario_of_curves,
     states_volume,
 )
-from tco.comparison.tasks import demand_key, demand_of, require_stated_fleets, sizing_task, task_key
+from tco.comparison.tasks import demand_key, demand_of, require_stated_fleets, sizing_task
 from tco.curves.model import Curve
 from tco.scenario.changes import with_changes
 from tco.scenario.model import Scenario
 from tco.scenario.toml_file import load_scenario
 from tco.sim.fit import Fit
-from tco.sizing.pooling import sized
+from tco.sizing import size
 from tco.sizing.task import Method
 from tco.sizing.usage import Sizing
 from tco.traffic.demand import Demand
@@ -123,11 +123,10 @@ class Planner:
             }
             for study, fitted in zip(studies, fits, strict=True)
         ]
-        by_key = {task_key(task): task for row in tasks for task in row.values()}
-        sizings = self._run("Simulating", sized, by_key, self._sizings)
+        sizings = self._run("Simulating", size, {task: task for row in tasks for task in row.values()}, self._sizings)
         return [
             {
-                each.name: appraise(study, each, fitted, sizings[task_key(row[each.name])])
+                each.name: appraise(study, each, fitted, sizings[row[each.name]])
                 for each in study.ranked
                 if each.name in row
             }

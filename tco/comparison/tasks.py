@@ -7,8 +7,10 @@ from tco.comparison.site_limit import most_replicas
 from tco.comparison.study import ScenarioError, Study, in_scenario
 from tco.scenario.candidate import Candidate
 from tco.scenario.targets import Slo
+from tco.sim.deployment import Deployment, Overflow, Pool, Split
 from tco.sim.fit import Fit
-from tco.sizing.task import Method, Pool, SizingTask
+from tco.sim.workload import Workload
+from tco.sizing.task import Method, SizingTask
 from tco.traffic.demand import Demand
 
 
@@ -54,20 +56,15 @@ def sizing_task(
         )
         for pool in study.pools_of(candidate)
     )
+    deployment = Deployment((replace(pools[0], name=""),))
+    if hybrid:
+        deployment = Deployment(pools, Split(hybrid.split_input_tokens) if hybrid.split_input_tokens else Overflow())
     return SizingTask(
-        demand=demand,
-        slo=Slo() if scenario.job else scenario.slo,
-        client=scenario.client,
-        pools=pools if hybrid else (replace(pools[0], name=""),),
-        split_input_tokens=hybrid.split_input_tokens if hybrid else None,
+        deployment=deployment,
+        workloads=(Workload(demand=demand, slo=Slo() if scenario.job else scenario.slo, client=scenario.client),),
         method=method,
         cautious=scenario.cautious and method != "stated",
     )
-
-
-def task_key(task: SizingTask) -> Hashable:
-    """Tasks with equal keys are simulated once."""
-    return task.key
 
 
 def _pool(candidate: Candidate, fits: Mapping[str, Fit], site_replicas: int | None) -> Pool:

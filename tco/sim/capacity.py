@@ -1,18 +1,30 @@
-"""What one replica can do on a mix of lengths: alone, within the SLO, and flat out."""
+"""What one replica can do on a workload's lengths: alone, within the SLO, and flat out. No volume enters."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, wraps
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from tco.arrays import Flags, Floats
 from tco.scenario.targets import Client, Slo
-from tco.sim.kernel.state import E2E, ON_TIME, REJECTED, TPOT
+from tco.sim.deployment import Pool
+from tco.sim.engine import Engine
+from tco.sim.kernel.state import E2E, ON_TIME, REJECTED, TPOT, TTFT
 from tco.sim.model import ReplicaModel
-from tco.sim.service import Service, run_fixed
 from tco.sim.tally import Bins, Tally
-from tco.traffic.arrivals import RequestBatch, poisson
+from tco.sim.workload import Workload
+from tco.traffic.arrivals import poisson
+from tco.traffic.batch import RequestBatch
 from tco.traffic.lengths import LengthMix
+
+Figure_co = TypeVar("Figure_co", covariant=True)
+
+_LONG_AFTER_S = 1e12
+_MOST_POOLED_REPLICAS, _MOST_POOLED_SLOTS = 128, 8192
+"""A larger fleet gains little more from pooling, so one of this size stands for it."""
 
 
 @dataclass(frozen=True)
@@ -40,94 +52,117 @@ class Capacity:
     """The mean at that rate."""
 
 
-def targets_of(slo: Slo) -> Floats:
-    return np.array([tier.attainment for tier in slo.tiers])
+@dataclass(frozen=True)
+class Pace:
+    e2e_s: float
+    """The mean, on a replica loaded as far as the SLO allows."""
+    warmup_s: float
+    """How long an empty replica takes to fill to that load."""
+    drain_s: float
+    """How long after the last arrival a fleet that keeps up can still be at work."""
 
 
-def reaches_targets(tally: Tally, slo: Slo) -> bool:
-    """In its first row."""
-    row = tally.rows[0]
-    return bool((row["tier_met"][: len(slo.tiers)] >= targets_of(slo) * row["outcomes"].sum()).all())
+class _OfOneReplica(Protocol[Figure_co]):
+    def __call__(self, pool: Pool, workload: Workload, lengths: LengthMix | None = None) -> Figure_co: ...
 
 
-@lru_cache(maxsize=32)
-def alone(service: Service, lengths: LengthMix) -> Alone:
-    patient = Service(
-        model=replace(service.model, kv_cache_tokens=None, lag_steps=0.0, max_batch=1),
-        slo=Slo(),
-        client=Client(overhead_ms=service.client.overhead_ms),
-        cached_prompt_share=service.cached_prompt_share,
-    )
-    # Sent together to a replica with one place, each request starts when the one before it ends.
+def _of_one_replica(figure: Callable[[Pool, Workload, LengthMix], Figure_co]) -> _OfOneReplica[Figure_co]:
+    """Worked out once for all sizes and volumes. The lengths are the workload's, unless others are given."""
+    cached = lru_cache(maxsize=64)(figure)
+
+    @wraps(figure)
+    def of(pool: Pool, workload: Workload, lengths: LengthMix | None = None) -> Figure_co:
+        return cached(pool.one_replica, workload.steady, lengths or workload.lengths)
+
+    return of
+
+
+def run_fixed(
+    pool: Pool,
+    workload: Workload,
+    sent: RequestBatch,
+    bins: Bins,
+    *,
+    replicas: int = 1,
+    until_s: float = _LONG_AFTER_S,
+    log: int = 0,
+) -> Tally:
+    """One batch of requests, on replicas that are all open throughout."""
+    engine = Engine(pool, [workload], replicas, bins, log=log)
+    engine.switch(list(range(replicas)), True)
+    engine.offer(sent)
+    engine.run_until(until_s)
+    return engine.tally()
+
+
+@_of_one_replica
+def alone(pool: Pool, workload: Workload, lengths: LengthMix) -> Alone:
+    model, client = pool.model, workload.client
+    one_slot = Pool.of(replace(model, kv_cache_tokens=None, lag_steps=0.0, max_batch=1))
+    patient = replace(workload, slo=Slo(), client=Client(overhead_ms=client.overhead_ms))
+    # Sent together to a replica with one slot, each request starts when the one before it ends.
     count = len(lengths.input_tokens)
     sent = RequestBatch(np.zeros(count), lengths.input_tokens, lengths.output_tokens)
-    log = run_fixed(patient, sent, Bins.one(1.0), log=count).log
-    model = service.model
-    outside_s = model.delay_s + model.delay_per_token_s * lengths.input_tokens + service.client.overhead_ms / 1000
+    log = run_fixed(one_slot, patient, sent, Bins.one(1.0), log=count).log
+    outside_s = model.delay_s + model.delay_per_token_s * lengths.input_tokens + client.overhead_ms / 1000
     started_s = np.append(0.0, (log["e2e_s"] - outside_s)[:-1])
     tpot_s = (log["e2e_s"] - log["ttft_s"]) / np.maximum(lengths.output_tokens - 1, 1)
     latency_s = np.column_stack((log["ttft_s"] - started_s, tpot_s, log["e2e_s"] - started_s))
-    fits = lengths.input_tokens.astype(np.int64) + lengths.output_tokens <= service.max_request_tokens
-    completes = fits & (latency_s[:, E2E] <= (service.client.timeout_s or np.inf))
-    meets = (latency_s[:, None, :] <= service.limits_s).all(axis=2) & completes[:, None]
+    fits = lengths.input_tokens.astype(np.int64) + lengths.output_tokens <= pool.max_request_tokens
+    completes = fits & (latency_s[:, E2E] <= (client.timeout_s or np.inf))
+    meets = (latency_s[:, None, :] <= workload.limits_s).all(axis=2) & completes[:, None]
     return Alone(latency_s, fits, completes, meets)
 
 
-def saturation_rps(service: Service, lengths: LengthMix) -> float:
+@_of_one_replica
+def saturation_rps(pool: Pool, workload: Workload, lengths: LengthMix) -> float:
     """Requests completed each second by a replica whose queue is never empty. 0 when none fits."""
-    fitting = lengths.where(alone(service, lengths).fits)
-    in_flight = min(service.max_in_flight or service.model.max_batch, service.model.max_batch)
-    model = replace(service.model, max_batch=in_flight)
-    return _saturation_rps(model, fitting, service.cached_prompt_share) if len(fitting.input_tokens) else 0.0
+    fitting = lengths.where(alone(pool, workload, lengths).fits)
+    model = replace(pool.model, max_batch=min(pool.fleet.max_in_flight or pool.model.max_batch, pool.model.max_batch))
+    return _saturation_rps(Pool.of(model), _patient(workload), fitting) if len(fitting.input_tokens) else 0.0
 
 
-@lru_cache(maxsize=256)
-def _saturation_rps(model: ReplicaModel, lengths: LengthMix, cached_prompt_share: float) -> float:
+@_of_one_replica
+def _saturation_rps(pool: Pool, workload: Workload, lengths: LengthMix) -> float:
     # The batch fills gradually, as under real traffic: requests that start together would stay in lockstep.
-    service = Service(model=model, slo=Slo(), cached_prompt_share=cached_prompt_share)
-    count = _enough_to_saturate(model, lengths)
+    count = _enough_to_saturate(pool.model, lengths)
     sent = poisson(1.0, count, lengths, seed=0)
     rate_rps = np.inf
     for _ in range(2):
         arrival_s = sent.arrival_s / (1.1 * rate_rps)
-        log = run_fixed(service, sent._replace(arrival_s=arrival_s), Bins.one(1.0), log=count).log
+        log = run_fixed(pool, workload, sent._replace(arrival_s=arrival_s), Bins.one(1.0), log=count).log
         first_token_s = np.sort(arrival_s + log["ttft_s"])
         first, last = count // 4, count - 1
         rate_rps = (last - first) / (first_token_s[last] - first_token_s[first])
     return float(rate_rps)
 
 
-@lru_cache(maxsize=256)
-def flat_out_rps(service: Service, lengths: LengthMix) -> float:
+@_of_one_replica
+def flat_out_rps(pool: Pool, workload: Workload, lengths: LengthMix) -> float:
     """Saturation as a benchmark sees it. Equal requests that start together stay in lockstep, which can be faster."""
-    fitting = lengths.where(alone(service, lengths).fits)
+    fitting = lengths.where(alone(pool, workload, lengths).fits)
     if not len(fitting.input_tokens):
         return 0.0
-    patient = Service(model=service.model, slo=Slo(), cached_prompt_share=service.cached_prompt_share)
-    count = _enough_to_saturate(service.model, fitting)
+    uncapped, count = Pool.of(pool.model), _enough_to_saturate(pool.model, fitting)
     together = poisson(1.0, count, fitting, seed=0)._replace(arrival_s=np.zeros(count))
-    took_s = float(run_fixed(patient, together, Bins.one(1.0), log=count).log["e2e_s"].max())
-    return max(count / took_s, saturation_rps(patient, fitting))
+    took_s = float(run_fixed(uncapped, _patient(workload), together, Bins.one(1.0), log=count).log["e2e_s"].max())
+    return max(count / took_s, _saturation_rps(uncapped, _patient(workload), fitting))
 
 
-def _enough_to_saturate(model: ReplicaModel, lengths: LengthMix) -> int:
-    return min(max(2 * len(lengths.input_tokens), 16_384, 40 * model.max_batch), 400_000)
-
-
-@lru_cache(maxsize=256)
-def capacity(service: Service, lengths: LengthMix, seed: int = 0) -> Capacity:
-    best = alone(service, lengths)
+@_of_one_replica
+def capacity(pool: Pool, workload: Workload, lengths: LengthMix) -> Capacity:
+    best = alone(pool, workload, lengths)
     found = Capacity(0.0, float(best.latency_s[:, TPOT].mean()))
-    if (best.attainment < targets_of(service.slo)).any():
+    if (best.attainment < workload.targets).any():
         return found
-    low_rps, high_rps = 0.0, saturation_rps(service, lengths) / best.fits.mean()
-    sent = poisson(1.0, min(max(32_768, 100 * service.model.max_batch), 400_000), lengths, seed)
+    low_rps, high_rps = 0.0, saturation_rps(pool, workload, lengths) / best.fits.mean()
+    sent = poisson(1.0, min(max(32_768, 100 * pool.model.max_batch), 400_000), lengths, seed=0)
     for _ in range(24):
         if high_rps - low_rps <= 0.005 * high_rps:
             break
         rate_rps = (low_rps + high_rps) / 2
-        tally = _steady(service, sent, rate_rps)
-        if reaches_targets(tally, service.slo):
+        tally = _steady(pool, workload, sent, rate_rps)
+        if _reaches_targets(tally, workload):
             low_rps, row = rate_rps, tally.rows[0]
             found = Capacity(rate_rps, float(row["latency_sum_s"][TPOT] / max(tally.histograms[0, TPOT].sum(), 1)))
         else:
@@ -135,35 +170,79 @@ def capacity(service: Service, lengths: LengthMix, seed: int = 0) -> Capacity:
     return found
 
 
-def capacity_rps(
-    model: ReplicaModel, lengths: LengthMix, slo: Slo, client: Client | None = None, seed: int = 0
-) -> float:
+def capacity_rps(model: ReplicaModel, lengths: LengthMix, slo: Slo) -> float:
     """The highest steady Poisson rate that one replica serves within the SLO. 0 when it cannot at any rate."""
-    return capacity(Service(model=model, slo=slo, client=client or Client()), lengths, seed).rate_rps
+    return capacity(Pool.of(model), Workload(slo=slo), lengths).rate_rps
 
 
-@lru_cache(maxsize=64)
-def safe_in_flight(service: Service, lengths: LengthMix) -> int:
+def pooled_rps(pool: Pool, workload: Workload, replicas: int) -> float:
+    """One replica's capacity as part of a fleet, whose router spares it some waits. To within 2%."""
+    max_batch, low_rps = pool.model.max_batch, capacity(pool, workload).rate_rps
+    replicas = min(replicas, _MOST_POOLED_REPLICAS, _MOST_POOLED_SLOTS // max_batch)
+    high_rps = saturation_rps(pool, workload) / float(alone(pool, workload).fits.mean())
+    sent = poisson(1.0, max(20 * replicas * max_batch, 16_384), workload.lengths, seed=0)
+    while replicas > 1 and high_rps > low_rps * 1.02 > 0:
+        rate_rps = math.sqrt(low_rps * high_rps)
+        tally = _steady(pool.one_replica, workload.steady, sent, rate_rps * replicas, replicas, warmup_share=0.2)
+        low_rps, high_rps = (rate_rps, high_rps) if _reaches_targets(tally, workload) else (low_rps, rate_rps)
+    return low_rps
+
+
+@_of_one_replica
+def safe_in_flight(pool: Pool, workload: Workload, lengths: LengthMix) -> int:
     """The largest cap under which an overloaded replica keeps what it accepts well within the SLO. At least 1."""
-    uncapped = replace(service, max_in_flight=None, client=service.client.model_copy(update={"retries": 0}))
-    best = alone(uncapped, lengths)
+    workload = replace(workload, client=workload.client.model_copy(update={"retries": 0}))
+    best = alone(pool, workload, lengths)
     if not best.fits.any():
         return 1
-    wanted = (best.meets[best.fits, 0].mean() + service.slo.attainment) / 2
+    wanted = (best.meets[best.fits, 0].mean() + workload.slo.attainment) / 2
     sent = poisson(1.0, 16_384, lengths.where(best.fits), seed=0)
-    low, high = 1, 2 * service.model.max_batch
+    low, high = 1, 2 * pool.model.max_batch
     while low < high:
-        capped = replace(uncapped, max_in_flight=(low + high + 1) // 2)
-        row = _steady(capped, sent, 1.2 * saturation_rps(capped, lengths)).rows[0]
-        accepted = row["outcomes"].sum() - row["outcomes"][REJECTED]
-        if row["outcomes"][ON_TIME] >= wanted * accepted:
-            low = (low + high + 1) // 2
-        else:
-            high = (low + high + 1) // 2 - 1
+        cap = (low + high + 1) // 2
+        capped = pool.with_fleet(max_in_flight=cap)
+        outcomes = _steady(capped, workload, sent, 1.2 * saturation_rps(capped, workload, lengths)).rows[0]["outcomes"]
+        is_safe = outcomes[ON_TIME] >= wanted * (outcomes.sum() - outcomes[REJECTED])
+        low, high = (cap, high) if is_safe else (low, cap - 1)
     return low
 
 
-def _steady(service: Service, at_one_rps: RequestBatch, rate_rps: float) -> Tally:
+@_of_one_replica
+def pace(pool: Pool, workload: Workload, lengths: LengthMix) -> Pace:
+    unloaded, loaded = alone(pool, workload, lengths), capacity(pool, workload, lengths)
+    latency_s = unloaded.latency_s[unloaded.fits] if unloaded.fits.any() else unloaded.latency_s
+    alone_s = float(latency_s[:, E2E].mean())
+    e2e_s = float(latency_s[:, TTFT].mean()) + loaded.tpot_s * (lengths.mean_output_tokens - 1)
+    e2e_s = max(e2e_s, alone_s) if loaded.rate_rps else 3 * alone_s
+    slowdown = e2e_s / alone_s
+    # Each request that joins slows the others, so the batch settles `slowdown` times later than one request ends.
+    warmup_s = 3 * e2e_s * min(slowdown, 8) + float(np.quantile(latency_s[:, E2E], 0.99)) * slowdown / 2
+    client = workload.client
+    attempts_s = (client.retries + 1) * (client.timeout_s or 0) + client.backoff_s * (2**client.retries - 1)
+    return Pace(e2e_s, warmup_s, max(3600.0, 20 * slowdown * float(latency_s[:, E2E].max()), attempts_s))
+
+
+def _patient(workload: Workload) -> Workload:
+    return replace(workload, slo=Slo(), client=Client())
+
+
+def _enough_to_saturate(model: ReplicaModel, lengths: LengthMix) -> int:
+    return min(max(2 * len(lengths.input_tokens), 16_384, 40 * model.max_batch), 400_000)
+
+
+def _reaches_targets(tally: Tally, workload: Workload) -> bool:
+    row, targets = tally.rows[0], workload.targets
+    return bool((row["tier_met"][: len(targets)] >= targets * row["outcomes"].sum()).all())
+
+
+def _steady(
+    pool: Pool,
+    workload: Workload,
+    at_one_rps: RequestBatch,
+    rate_rps: float,
+    replicas: int = 1,
+    warmup_share: float = 0.1,
+) -> Tally:
     sent = at_one_rps._replace(arrival_s=at_one_rps.arrival_s / rate_rps)
     end_s = float(sent.arrival_s[-1])
-    return run_fixed(service, sent, Bins.one(0.98 * end_s, warmup_s=0.1 * end_s))
+    return run_fixed(pool, workload, sent, Bins.one(0.98 * end_s, warmup_share * end_s), replicas=replicas)

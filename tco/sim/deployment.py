@@ -66,6 +66,14 @@ class Pool:
         assert self.fleet.autoscale, "only an autoscaled pool has a policy to change"
         return self.with_fleet(autoscale=self.fleet.autoscale.model_copy(update=keys))
 
+    def with_ceiling(self, most: int) -> "Pool":
+        """Its autoscaler runs at most so many, without spares."""
+        policy = self.fleet.autoscale
+        assert policy, "only an autoscaled pool has a ceiling"
+        return self.with_autoscale(
+            **{key: min(getattr(policy, key), most) for key in policy.stated("min", "initial", "max")}
+        )
+
 
 @dataclass(frozen=True)
 class Single:
@@ -93,6 +101,10 @@ Route = Single | Split | Overflow
 class Deployment:
     pools: tuple[Pool, ...]
     route: Route = Single()
+
+    def with_fits_of(self, other: "Deployment") -> "Deployment":
+        pairs = zip(self.pools, other.pools, strict=True)
+        return replace(self, pools=tuple(replace(mine, fit=theirs.fit) for mine, theirs in pairs))
 
     def with_pool(self, place: int, pool: Pool) -> "Deployment":
         return replace(self, pools=(*self.pools[:place], pool, *self.pools[place + 1 :]))

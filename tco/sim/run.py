@@ -1,118 +1,145 @@
-"""One run of a chain of pools. Each pool but the last passes on what it has no room for."""
+"""One unbroken run of some pools, each of which passes on to the next what it has no room for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from tco.arrays import Floats, Ints
+from tco.sim.capacity import pace
+from tco.sim.counts import Counts
+from tco.sim.deployment import Pool
 from tco.sim.engine import Engine
+from tco.sim.failures import draw_crashes
 from tco.sim.fleet import FleetLife, Scaling
-from tco.sim.kernel.count import BUCKETS
 from tco.sim.kernel.jit import Records
 from tco.sim.kernel.state import LATE, ON_TIME, REJECTED, ROW
-from tco.sim.outages import Downtime, Hazard, draw_downtimes
-from tco.sim.service import Service
-from tco.sim.tally import Bins, Tally
-from tco.traffic.arrivals import RequestBatch
+from tco.sim.tally import Bins
+from tco.sim.workload import Workload
+from tco.traffic.arrivals import Arrivals
+from tco.traffic.batch import RequestBatch
 
 
-@dataclass(frozen=True, kw_only=True)
-class Station:
-    """Replicas of one kind. Under `scaling`, `replicas` is how many run at first."""
+@dataclass
+class Runner:
+    """Runs `share` of the pools on that share of the traffic. The first has replicas, and the last may be an API."""
 
-    service: Service
-    replicas: int
-    scaling: Scaling | None = None
-    hazards: tuple[Hazard, ...] = ()
+    pools: tuple[Pool, ...]
+    workloads: tuple[Workload, ...]
+    share: float = 1.0
+    simulated_requests: int = 0
 
-    @property
-    def places(self) -> int:
-        """The most replicas that can run at once."""
-        return self.scaling.policy.max + self.scaling.spare if self.scaling else self.replicas
+    @cached_property
+    def drain_s(self) -> float:
+        return max(pace(pool, each).drain_s for pool in self._thinned for each in self.workloads)
 
-    def downtimes(self, until_s: float, seed: int, replication: int) -> list[Downtime]:
-        return draw_downtimes(self.hazards, self.places, until_s, seed, replication) if self.hazards else []
+    @cached_property
+    def _thinned(self) -> list[Pool]:
+        return [_share_of(pool, self.share) for pool in self.pools if pool.fit]
 
-    def thinned(self, share: float) -> "Station":
-        """A share of the pool. Its replicas fail one by one, as a server is a small part of a large fleet."""
-        if share == 1:
-            return self
-        scaling = self.scaling
-        if scaling:
-            least = round(scaling.policy.min * share)
-            limits = {"min": least, "max": max(round(scaling.policy.max * share), 1)}
-            policy = scaling.policy.model_copy(update=limits)
-            scaling = replace(scaling, policy=policy, spare=round(scaling.spare * share))
-        hazards = tuple(hazard._replace(replicas=1) for hazard in self.hazards)
-        return replace(self, replicas=round(self.replicas * share), scaling=scaling, hazards=hazards)
+    def arrivals(self, replication: int, stride_s: float = np.inf) -> list[Arrivals]:
+        return [Arrivals(each.demand, replication, self.share, stride_s) for each in self.workloads]
+
+    def run(
+        self, arrivals: Sequence[Arrivals], bins: Bins, start_s: float, end_s: float, waiting_s: float = 0.0
+    ) -> list[Counts]:
+        """Each pool's counts, a line for each row of `bins`. Requests of the last `waiting_s` still wait."""
+        engines, lives, seed = [], [], (self.workloads[0].demand.seed, arrivals[0].replication)
+        for place, pool in enumerate(self._thinned):
+            scaling, spills = scaling_of(pool), place < len(self.pools) - 1
+            engines.append(Engine(pool, self.workloads, pool.most_running, bins, holds=bool(scaling), spills=spills))
+            crashes = draw_crashes(pool, start_s, end_s, (*seed, place))
+            lives.append(FleetLife(engines[-1], self._first_size(place, start_s), scaling, crashes, start_s))
+        lines = len(engines[0].rows)
+        on_the_api = np.zeros(lines, ROW)
+        for batch in self._batches(arrivals, start_s, end_s, waiting_s):
+            for engine, life in zip(engines, lives, strict=True):
+                life.feed(batch)
+                batch = engine.spilled
+            if len(batch.arrival_s):
+                rows = bins.rows_at(batch.arrival_s)
+                added = api_rows(self.pools[-1], batch.part(rows >= 0), rows[rows >= 0], lines)
+                on_the_api = (on_the_api.view(float) + added.view(float)).view(ROW)
+        counts = []
+        for pool, engine, life in zip(self._thinned, engines, lives, strict=True):
+            self._drain(engine, life, end_s)
+            self.simulated_requests += engine.arrivals
+            size_s = self._size_s(life.sizes, bins, lines) if pool.fleet.autoscale else np.zeros((lines, 1))
+            counts.append(Counts.of([engine.tally()], size_s))
+        return counts if self.pools[-1].fit else [*counts, Counts.without_replicas([on_the_api])]
+
+    def _first_size(self, place: int, start_s: float) -> int:
+        """Unless its size is stated, an autoscaled pool starts as large as the traffic of that moment asks."""
+        pool = self._thinned[place]
+        if not (scaling := scaling_of(pool)):
+            return pool.most_running
+        if start_s == 0 and scaling.initial is not None:
+            return scaling.initial
+        minute_s = np.array([start_s, start_s + 60])
+        in_flight = sum(
+            each.demand.base.between(minute_s)[0] / 60 * each.fraction * pace(pool, each).e2e_s
+            for each in self.workloads
+        )
+        return scaling.wanted(in_flight * self.share if place == 0 else 0)
+
+    def _batches(
+        self, arrivals: Sequence[Arrivals], start_s: float, end_s: float, waiting_s: float
+    ) -> Iterator[RequestBatch]:
+        (workload,) = self.workloads
+        for batch in arrivals[0].between(start_s - waiting_s, end_s):
+            batch = batch if workload.fraction == 1 else batch.part(workload.takes(batch.input_tokens))
+            yield batch._replace(arrival_s=batch.arrival_s.clip(start_s)) if waiting_s else batch
+
+    def _drain(self, engine: Engine, life: FleetLife, end_s: float) -> None:
+        """Requests that are still under way `drain_s` after the end are lost."""
+        life.drain(end_s)
+        waited_s = 0.0
+        while not engine.is_quiet and waited_s < self.drain_s:
+            waited_s = min(max(4 * waited_s, 60.0), self.drain_s)
+            life.drain(end_s + waited_s)
+
+    def _size_s(self, sizes: list[tuple[float, int]], bins: Bins, lines: int) -> Floats:
+        """[line, replicas of the whole pool]: seconds, times the share, as all that a run counts is."""
+        changes_s, replicas = np.array(sizes).T
+        bin_ends_s = (np.arange(bins.periods)[:, None] * bins.ends_s[-1] + bins.ends_s).ravel()
+        edges_s = np.union1d(changes_s, bin_ends_s[bin_ends_s > changes_s[0]])
+        middles_s = (edges_s[1:] + edges_s[:-1]) / 2
+        rows, running = bins.rows_at(middles_s), replicas[np.searchsorted(changes_s, middles_s) - 1]
+        whole = np.rint(running / self.share).astype(int)[rows >= 0]
+        size_s = np.zeros((lines, whole.max(initial=0) + 1))
+        np.add.at(size_s, (rows[rows >= 0], whole), np.diff(edges_s)[rows >= 0] * self.share)
+        return size_s
 
 
-@dataclass(frozen=True)
-class HostedApi:
-    """It takes any load, and an assumed share of its replies is on time."""
-
-    attainment: float
-    max_request_tokens: int
-
-    def rows_for(self, sent: RequestBatch, rows: np.ndarray, count: int) -> Records:
-        """The tally of requests that fall in the given rows."""
-        fits = sent.input_tokens.astype(np.int64) + sent.output_tokens <= self.max_request_tokens
-        on_time = fits * self.attainment
-        tally = np.zeros(count, ROW)
-        for outcome, weights in ((ON_TIME, on_time), (LATE, fits - on_time), (REJECTED, ~fits)):
-            tally["outcomes"][:, outcome] = np.bincount(rows, weights, count)
-        for name, tokens in (("input_tokens", sent.input_tokens), ("output_tokens", sent.output_tokens)):
-            tally[name] = np.bincount(rows, tokens, count)
-            tally[f"on_time_{name}"] = np.bincount(rows, tokens * on_time, count)
-        tally["tier_met"] = tally["outcomes"][:, [ON_TIME]]
-        return tally
+def scaling_of(pool: Pool) -> Scaling | None:
+    if not (policy := pool.fleet.autoscale):
+        return None
+    assert policy.target_in_flight, "sizing fills in the target"
+    return Scaling(policy, policy.target_in_flight, pool.spare_replicas)
 
 
-@dataclass(frozen=True)
-class Chain:
-    stations: tuple[Station, ...]
-    api: HostedApi | None = None
+def api_rows(api: Pool, sent: RequestBatch, rows: Ints, lines: int) -> Records:
+    """The tally of requests that fall in the given rows. An API with no room for any request rejects them all."""
+    fits = sent.input_tokens.astype(np.int64) + sent.output_tokens <= api.max_request_tokens
+    on_time = fits * api.assumed_attainment
+    tally = np.zeros(lines, ROW)
+    for outcome, weights in ((ON_TIME, on_time), (LATE, fits - on_time), (REJECTED, ~fits)):
+        tally["outcomes"][:, outcome] = np.bincount(rows, weights, lines)
+    for name, tokens in (("input_tokens", sent.input_tokens), ("output_tokens", sent.output_tokens)):
+        tally[name] = np.bincount(rows, tokens, lines)
+        tally[f"on_time_{name}"] = np.bincount(rows, tokens * on_time, lines)
+    tally["tier_met"] = tally["outcomes"][:, [ON_TIME]]
+    return tally
 
-    def thinned(self, share: float) -> "Chain":
-        return Chain(tuple(station.thinned(share) for station in self.stations), self.api)
 
-
-class Run:
-    """Feed it requests in order of time, from `start_s`, then `finish`."""
-
-    def __init__(self, chain: Chain, bins: Bins, downtimes: Sequence[list[Downtime]], start_s: float = 0.0) -> None:
-        self._bins, self._api = bins, chain.api
-        self.engines: list[Engine] = []
-        self.lives: list[FleetLife] = []
-        for station, down in zip(chain.stations, downtimes, strict=True):
-            spills = chain.api is not None or len(self.engines) < len(chain.stations) - 1
-            engine = Engine(*station.service.parts, station.places, bins, holds=bool(station.scaling), spills=spills)
-            ahead = [downtime for downtime in down if downtime.end_s > start_s]
-            self.engines.append(engine)
-            self.lives.append(FleetLife(engine, station.replicas, station.scaling, ahead, start_s))
-        self._api_rows = np.zeros(len(self.engines[0].rows), ROW)
-
-    def feed(self, chunks: Iterable[RequestBatch]) -> None:
-        for chunk in chunks:
-            for engine, life in zip(self.engines, self.lives, strict=True):
-                life.feed(chunk)
-                chunk = engine.spilled
-            if self._api and len(chunk.arrival_s):
-                rows = self._bins.rows_at(chunk.arrival_s)
-                added = self._api.rows_for(chunk.part(rows >= 0), rows[rows >= 0], len(self._api_rows))
-                self._api_rows = (self._api_rows.view(float) + added.view(float)).view(ROW)
-
-    def finish(self, end_s: float, drain_s: float) -> list[Tally]:
-        """One tally for each pool. Requests still under way `drain_s` after the end are lost."""
-        for engine, life in zip(self.engines, self.lives, strict=True):
-            life.drain(end_s)
-            waited_s = 0.0
-            while not engine.is_quiet and waited_s < drain_s:
-                waited_s = min(max(4 * waited_s, 60.0), drain_s)
-                life.drain(end_s + waited_s)
-        tallies = [engine.tally() for engine in self.engines]
-        if self._api:
-            count = len(self._api_rows)
-            no_latencies = np.zeros((count, 3, BUCKETS), np.int32)
-            tallies.append(Tally(self._api_rows, no_latencies, np.zeros((count, 1)), 0, None))
-        return tallies
+def _share_of(pool: Pool, share: float) -> Pool:
+    """Its replicas fail one by one, as a server is a small part of a large fleet."""
+    if share == 1:
+        return pool
+    single = replace(pool, replicas_per_server=1)
+    if not (policy := pool.fleet.autoscale):
+        return single.with_fleet(replicas=round(pool.most_running * share), spare=0)
+    single = single.with_fleet(spare=round(pool.spare_replicas * share))
+    sizes = {key: round(getattr(policy, key) * share) for key in policy.stated("min", "initial")}
+    return single.with_autoscale(**sizes, max=max(round(policy.max * share), 1))

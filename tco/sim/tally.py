@@ -10,7 +10,7 @@ from tco.sim.kernel.count import BUCKETS, FIRST_BUCKET, MANTISSA_SHIFT
 from tco.sim.kernel.jit import Records
 
 UNCOUNTED = -1
-_BUCKET_EDGES_S = ((np.arange(BUCKETS + 1) + FIRST_BUCKET) << MANTISSA_SHIFT).view(np.float64)
+BUCKET_EDGES_S = ((np.arange(BUCKETS + 1) + FIRST_BUCKET) << MANTISSA_SHIFT).view(np.float64)
 
 
 @dataclass(frozen=True)
@@ -52,5 +52,5 @@ def percentiles_s(histogram: Floats, shares: tuple[float, ...]) -> Floats:
     upto = np.cumsum(counts)
     wanted = np.array(shares) * upto[-1]
     at = np.minimum(np.searchsorted(upto, wanted), len(filled) - 1)
-    low_s, high_s = _BUCKET_EDGES_S[filled[at]], _BUCKET_EDGES_S[filled[at] + 1]
+    low_s, high_s = BUCKET_EDGES_S[filled[at]], BUCKET_EDGES_S[filled[at] + 1]
     return np.asarray(high_s - (high_s - low_s) * (upto[at] - wanted) / counts[at])

@@ -39,8 +39,9 @@ class Workload:
 
     @cached_property
     def lengths(self) -> LengthMix:
+        """Of its requests or, when it has none, of the demand's."""
         whole = self.demand.lengths
-        return whole if self.fraction == 1 else whole.where(self.takes(whole.input_tokens))
+        return whole if self.fraction in (0, 1) else whole.where(self.takes(whole.input_tokens))
 
     @property
     def cached_prompt_share(self) -> float:

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from tco.scenario.fleet import Fleet
 from tco.scenario.targets import Client, Slo
 from tco.scenario.traffic import Traffic
+from tco.sim.deployment import Deployment, Overflow, Pool, Single, Split
+from tco.sim.evaluate import evaluate
 from tco.sim.fit import Fit
 from tco.sim.model import ReplicaModel
+from tco.sim.sample import EVERY_REQUEST
+from tco.sim.workload import Workload
 from tco.sizing import size
-from tco.sizing.task import Pool, SizingTask
+from tco.sizing.task import SizingTask
 from tco.traffic.demand import Demand
 
 ONE_SLOT = ReplicaModel(max_batch=1, decode_s=((0, 1.0),))
@@ -34,15 +38,21 @@ def pool(model=GPU, name="pool", unsure_by=None, fleet=(), **keys):
     return Pool(name=name, fit=fit, fleet=Fleet(**dict(fleet)), **keys)
 
 
-def sized(*pools, traffic, slo=SLO, client=(), replications=2, seed=0, log=None, job=None, **keys):
+def workload(traffic, slo=SLO, client=(), replications=2, seed=0, log=None, job=None, **keys):
     demand = Demand(Traffic(**(LENGTHS | traffic)), seed, replications, log, job)
-    return size(SizingTask(demand=demand, slo=slo, client=Client(**dict(client)), pools=pools or (pool(),), **keys))
+    return Workload(demand=demand, slo=slo, client=Client(**dict(client)), **keys)
 
 
-def run(model=GPU, fleet=(("replicas", 1),), **keys):
-    """The usage of a stated fleet."""
-    return sized(pool(model, fleet=fleet), method="stated", **keys).options[0]
+def sized(*pools, split_at=None, method="quick", cautious=False, **keys):
+    route = Single() if len(pools) < 2 else Split(split_at) if split_at else Overflow()
+    deployment = Deployment(pools or (pool(),), route)
+    return size(SizingTask(deployment=deployment, workloads=(workload(**keys),), method=method, cautious=cautious))
+
+
+def run(model=GPU, fleet=(("replicas", 1),), sample=EVERY_REQUEST, pool_keys=(), **keys):
+    """What a stated fleet does."""
+    return evaluate(Deployment((pool(model, fleet=fleet, **dict(pool_keys)),)), (workload(**keys),), sample)
 
 
 def replica_hours(usage):
-    return sum(size * hours for size, hours in usage.pools[0].hours_at_size)
+    return usage.pools[0].replica_hours

@@ -6,8 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
+from tco.report.sentences import sentence
 from tco.scenario.targets import Slo
 from tco.sim.model import ReplicaModel
+from tco.sizing.trials import SAMPLES
 from tco.traffic.trace import Trace
 from tests.sizing.tasks import GPU, ONE_SLOT, STEADY, pool, replica_hours, run, sized
 
@@ -38,8 +40,8 @@ def test_long_run_availability_is_mtbf_over_mtbf_plus_repair():
 def test_the_replicas_of_one_server_fail_together():
     def attainment(replicas_per_server):
         fleet = {"replicas": 2, "failures": {"mtbf_hours": 0.4, "repair_hours": 0.1}}
-        server = pool(fleet=fleet, replicas_per_server=replicas_per_server)
-        return sized(server, traffic={"rate_rps": 0.1, **STEADY}, method="stated").options[0].served.attainment
+        server = {"replicas_per_server": replicas_per_server}
+        return run(fleet=fleet, pool_keys=server, traffic={"rate_rps": 0.1, **STEADY}).served.attainment
 
     assert attainment(1) == approx(1 - 0.2**2, abs=0.015)
     assert attainment(2) == approx(0.8, abs=0.025)
@@ -49,7 +51,7 @@ def test_a_fleet_whose_backlog_only_grows_is_unstable():
     traffic = {"duration_s": 7200, **ONE_TOKEN}
     overloaded = run(ONE_SLOT, traffic={"rate_rps": 2, **traffic})
     assert overloaded.unstable
-    assert "backlog only grows" in overloaded.failure
+    assert "backlog only grows" in sentence(overloaded.failure)
     assert overloaded.served.lost > 0
     assert not run(ONE_SLOT, traffic={"rate_rps": 0.95, **traffic}).unstable
 
@@ -85,19 +87,22 @@ def test_every_request_is_accounted_for(rate_rps, cap, timeout_s, retries, fails
         {"autoscale": {"min": 0, "max": 3, "cold_start_s": 20, "target_in_flight": 9}} if scales else {"replicas": 2}
     )
     fleet |= {"max_in_flight": cap, "failures": {"mtbf_hours": 0.05, "repair_hours": 0.01} if fails else None}
-    sizing = sized(
-        pool(GPU, fleet=fleet, max_context=1500),
+    result = run(
+        GPU,
+        fleet,
+        pool_keys={"max_context": 1500},
         traffic={"rate_rps": rate_rps, "duration_s": 400, "burstiness": {"cv": 0}, "profile": "flat"},
         client={"timeout_s": timeout_s, "retries": retries},
-        method="stated",
         replications=1,
     )
-    served = sizing.options[0].served
+    served = result.served
     counts = np.array([served.on_time, served.late, served.rejected, served.timed_out, served.lost])
-    assert sizing.simulated_requests == approx(rate_rps * 400, abs=1)
     assert counts.sum() == approx(rate_rps * 730 * 3600)
-    simulated = counts / served.offered * sizing.simulated_requests
-    assert simulated == approx(np.rint(simulated), abs=1e-6), "each share is of whole requests, none missing"
+    assert result.timeline.offered_rps.mean() == approx(rate_rps, abs=1 / 400)
+    if not fails:  # Otherwise the shares are a weighted mean of several runs.
+        simulated = counts / served.offered * result.simulated_requests
+        assert result.simulated_requests == approx(rate_rps * 400, abs=1)
+        assert simulated == approx(np.rint(simulated), abs=1e-6), "each share is of whole requests, none missing"
 
 
 CODING = {"requests_per_day": 300_000, "profile": "coding", "duration_s": 86_400, "output_tokens": 400}
@@ -112,13 +117,13 @@ def test_with_an_instant_start_autoscaling_bills_fewer_hours_than_a_fixed_fleet(
     assert replica_hours(scaled) < 0.7 * replica_hours(fixed)
 
 
-def test_one_day_of_each_kind_stands_for_an_autoscaled_week():
-    scaled = pool(fleet={"autoscale": {"max": 20, "cold_start_s": 60, "target_in_flight": 15, "interval_s": 120}})
+def test_hours_that_start_early_stand_for_an_autoscaled_week():
+    scaled = {"autoscale": {"max": 20, "cold_start_s": 60, "target_in_flight": 15, "interval_s": 120}}
     week = CODING | {"requests_per_day": 150_000, "duration_s": 604_800}
-    by_day, whole = (sized(scaled, traffic=week, method=method, replications=1) for method in ("rough", "stated"))
-    assert by_day.simulated_requests < whole.simulated_requests / 3
-    assert replica_hours(by_day.options[0]) == approx(replica_hours(whole.options[0]), rel=0.04)
-    assert by_day.options[0].served.attainment == approx(whole.options[0].served.attainment, abs=0.02)
+    sampled, whole = (run(GPU, scaled, SAMPLES[each][0], traffic=week, replications=1) for each in ("rough", "stated"))
+    assert sampled.simulated_requests < whole.simulated_requests
+    assert replica_hours(sampled) == approx(replica_hours(whole), rel=0.04)
+    assert sampled.served.attainment == approx(whole.served.attainment, abs=0.02)
 
 
 def test_a_longer_cold_start_costs_attainment_under_bursts():
@@ -142,8 +147,7 @@ def test_a_sample_follows_a_retry_storm_that_starts_below_saturation():
     keys = {"slo": Slo(e2e_ms=15_000), "client": {"timeout_s": 15, "retries": 2}, "replications": 1}
     traffic = {"rate_rps": 9.6, "duration_s": 172_800}
     sampled, whole = (
-        sized(pool(model, fleet={"replicas": 1}), traffic=traffic, method=method, **keys).options[0].served
-        for method in ("quick", "stated")
+        run(model, sample=SAMPLES[method][0], traffic=traffic, **keys).served for method in ("quick", "stated")
     )
     assert whole.timed_out > 0.03 * whole.offered
     assert sampled.attainment == approx(whole.attainment, abs=0.01)

@@ -5,12 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from tco.report.sentences import sentence
 from tco.scenario.targets import Slo, Tier
 from tco.scenario.traffic import Job
 from tco.sizing.search import smallest_passing
 from tests.sizing.tasks import CPU, GPU, ONE_SLOT, SLO, STEADY, pool, replica_hours, run, sized
 
-A_DAY = {"rate_rps": 20, "duration_s": 86_400}
+A_DAY = {"rate_rps": 12, "duration_s": 86_400}
 AN_HOUR = {"rate_rps": 40, "duration_s": 3000, "profile": "flat"}
 
 
@@ -26,7 +27,7 @@ def test_the_search_finds_the_smallest_size_that_passes(answer, guess, most):
 def test_the_fleet_passes_and_one_replica_fewer_does_not():
     found = replicas(sized(traffic=AN_HOUR, method="exact"))
     assert run(fleet={"replicas": found}, traffic=AN_HOUR).failure is None
-    assert "short of 95%" in run(fleet={"replicas": found - 1}, traffic=AN_HOUR).failure
+    assert "short of 95%" in sentence(run(fleet={"replicas": found - 1}, traffic=AN_HOUR).failure)
 
 
 def test_a_fleet_that_passes_on_average_but_not_in_the_busy_hour_fails():
@@ -40,7 +41,7 @@ def test_a_fleet_that_passes_on_average_but_not_in_the_busy_hour_fails():
     traffic |= {"burstiness": {"cv": 0}, "rate_rps": 0.98}
     usage = run(ONE_SLOT, traffic=traffic, slo=Slo(e2e_ms=2000))
     assert usage.served.attainment > 0.95
-    assert "busy-hour" in usage.failure
+    assert "busy-hour" in sentence(usage.failure)
 
 
 @pytest.mark.parametrize(
@@ -53,13 +54,16 @@ def test_a_fleet_that_passes_on_average_but_not_in_the_busy_hour_fails():
     ],
     ids=["chat", "heavy bursts", "long queues", "retry storms"],
 )
-def test_a_sample_picks_the_exact_fleet_or_says_that_it_is_borderline(traffic, keys):
+def test_a_sample_is_within_one_replica_of_the_exact_fleet_and_its_range_holds_it(traffic, keys):
     sampled, exact = (sized(traffic=A_DAY | traffic, method=m, replications=1, **keys) for m in ("sampled", "exact"))
     assert sampled.simulated_requests < exact.simulated_requests
-    if replicas(sampled) != replicas(exact):
-        assert [notice.code for notice in sampled.notices] == ["borderline_fleet"]
-        return
-    one, other = sampled.options[0], exact.options[0]
+    assert replicas(sampled) == approx(replicas(exact), abs=1)
+    assert sampled.optimistic[0].pools[0].replicas <= replicas(exact) <= sampled.cautious[0].pools[0].replicas
+    one, other = (
+        sampled.options[0],
+        run(fleet={"replicas": replicas(sampled)}, traffic=A_DAY | traffic, replications=1, **keys),
+    )
+    assert one.served.busy_hour_attainment == approx(other.served.busy_hour_attainment, abs=0.01)
     assert one.served.on_time_output_tokens == approx(other.served.on_time_output_tokens, rel=0.01)
     assert one.pools[0].hours_at_batch.sum() == approx(other.pools[0].hours_at_batch.sum(), rel=0.02)
 
@@ -79,7 +83,10 @@ def test_a_further_tier_can_need_a_larger_fleet():
 
 
 def test_spares_are_left_out_of_the_search_and_serve_in_the_report():
-    plain, spared = sized(traffic=AN_HOUR), sized(pool(fleet={"spare": 1}, replicas_per_server=2), traffic=AN_HOUR)
+    plain, spared = (
+        sized(pool(fleet={"spare": spare}, replicas_per_server=2), traffic=AN_HOUR, method="sampled")
+        for spare in (0, 1)
+    )
     assert replicas(spared) == replicas(plain)
     assert replica_hours(spared.options[0]) == (replicas(plain) + 2) * 730
     assert spared.options[0].served.tpot_ms.mean < plain.options[0].served.tpot_ms.mean
@@ -91,7 +98,7 @@ def test_an_slo_that_no_size_meets_is_refused_with_one_that_would_pass():
     sizing = sized(pool(CPU), traffic=traffic)
     assert sizing.simulated_requests == 0
     assert sizing.unreachable.limits == ("ttft_ms",)
-    assert sizing.unreachable.reason.startswith("cannot meet the SLO at any size")
+    assert sentence(sizing.unreachable.reason).startswith("cannot meet the SLO at any size")
     many = run(CPU, {"replicas": 40}, traffic=traffic)
     assert sizing.unreachable.best_attainment == approx(many.served.attainment, abs=0.01)
     nearest = SLO.model_copy(update=sizing.unreachable.nearest_slo)
@@ -110,7 +117,7 @@ def test_a_fleet_that_falls_ever_further_behind_is_not_picked_though_its_tpot_is
 
 
 def test_the_servers_at_hand_limit_the_search():
-    assert "all the servers available" in sized(pool(max_replicas=1), traffic=AN_HOUR).options[0].failure
+    assert "all the servers available" in sentence(sized(pool(max_replicas=1), traffic=AN_HOUR).options[0].failure)
 
 
 def test_a_tiny_volume_is_simulated_until_its_figures_are_stable():
@@ -122,7 +129,7 @@ def test_a_tiny_volume_is_simulated_until_its_figures_are_stable():
 def test_the_range_follows_the_fit_and_cautious_sizing_takes_its_top():
     unsure = pool(unsure_by=1.3)
     traffic = AN_HOUR | {"rate_rps": 150, "duration_s": 600}
-    sizing = sized(unsure, traffic=traffic)
+    sizing = sized(unsure, traffic=traffic, method="sampled")
     low, high = (end[0].pools[0].replicas for end in (sizing.optimistic, sizing.cautious))
     assert low == approx(replicas(sizing) / 1.3, abs=1)
     assert high > replicas(sizing) * 1.2
@@ -139,7 +146,7 @@ def test_a_spike_takes_as_long_to_clear_as_its_backlog_over_the_spare_capacity()
 
 
 def test_a_split_sends_each_pool_its_own_prompts_and_passes_as_a_whole():
-    sizing = sized(pool(CPU, "short"), pool(GPU, "long"), traffic=AN_HOUR, split_input_tokens=200)
+    sizing = sized(pool(CPU, "short"), pool(GPU, "long"), traffic=AN_HOUR, split_at=200)
     usage = sizing.options[0]
     short, long = usage.pools
     assert short.input_tokens / short.requests < 200 < long.input_tokens / long.requests
@@ -149,7 +156,9 @@ def test_a_split_sends_each_pool_its_own_prompts_and_passes_as_a_whole():
 
 
 def test_a_larger_primary_overflows_less_to_an_api():
-    options = sized(pool(), pool(None, "api"), traffic=AN_HOUR).options
+    *options, primary_alone, api_alone = sized(pool(), pool(None, "api"), traffic=AN_HOUR).options
+    assert (primary_alone.pools[0].replicas, primary_alone.pools[1].requests) == (replicas(sized(traffic=AN_HOUR)), 0)
+    assert (api_alone.pools[0].replica_hours, api_alone.pools[0].requests) == (0, 0)
     to_api = [usage.pools[1].requests / usage.served.offered for usage in options]
     assert len(options) > 1
     assert to_api == sorted(to_api, reverse=True)
@@ -158,7 +167,7 @@ def test_a_larger_primary_overflows_less_to_an_api():
 
 
 def test_an_overflow_pool_is_sized_for_what_the_primary_leaves():
-    (usage,) = sized(pool(fleet={"replicas": 2}), pool(name="more"), traffic=AN_HOUR).options
+    usage = sized(pool(fleet={"replicas": 2}), pool(name="more"), traffic=AN_HOUR).options[0]
     assert usage.failure is None
     assert usage.pools[1].replicas == approx(replicas(sized(traffic=AN_HOUR)) - 2, abs=1)
 
@@ -177,7 +186,7 @@ def test_a_seed_decides_the_result():
 
 
 def test_a_period_too_short_for_queues_still_gets_a_fleet_that_keeps_up():
-    sizing = sized(traffic={"rate_rps": 100, "duration_s": 2, **STEADY}, slo=Slo(e2e_ms=60_000))
+    sizing = sized(traffic={"rate_rps": 100, "duration_s": 2, **STEADY}, slo=Slo(e2e_ms=60_000), method="sampled")
     assert replicas(sizing) == math.ceil(100 / sizing.options[0].pools[0].saturation_rps)
     assert "short_period" in [notice.code for notice in sizing.notices]
 
@@ -220,5 +229,5 @@ def test_a_stated_fleet_that_leans_on_its_spare_is_flagged(serving, codes):
 
 def test_a_spike_on_a_split_that_sends_everything_to_an_api_has_nothing_to_recover():
     traffic = AN_HOUR | {"events": [{"at_s": 100, "duration_s": 60, "times": 2}]}
-    sizing = sized(pool(None, "api"), pool(), traffic=traffic, split_input_tokens=1_000_000)
+    sizing = sized(pool(None, "api"), pool(), traffic=traffic, split_at=1_000_000, method="sampled")
     assert (sizing.options[0].failure, sizing.recoveries) == (None, ())

@@ -12,7 +12,8 @@ from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.curves.model import Curve
 from tco.curves.model_names import model_family
 from tco.scenario.targets import Slo
-from tco.sim.service import Service
+from tco.sim.deployment import Pool
+from tco.sim.workload import Workload
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -65,14 +66,9 @@ def examine(comparison: Comparison, result: CandidateResult, pool: PoolResult) -
     assert curve and fit, "only a measured pool is examined"
     spec = specify(curve, candidate.facts, scenario.device_table)
     derived_tokens = None if fit.model.kv_cache_tokens else _cache_tokens(spec)
-    service = Service(
-        model=replace(fit.model, kv_cache_tokens=derived_tokens) if derived_tokens else fit.model,
-        slo=Slo() if scenario.job else scenario.slo,
-        client=scenario.client,
-        max_context=candidate.max_context,
-        max_in_flight=candidate.fleet.max_in_flight,
-        cached_prompt_share=scenario.traffic.cached_prompt_share,
-    )
+    model = replace(fit.model, kv_cache_tokens=derived_tokens) if derived_tokens else fit.model
+    replica = Pool.of(model, max_context=candidate.max_context, max_in_flight=candidate.fleet.max_in_flight)
+    workload = Workload(demand=comparison.demand, slo=Slo() if scenario.job else scenario.slo, client=scenario.client)
     as_deployed = replace(curve, max_batch=candidate.max_batch or curve.max_batch)
     return Case(
         pool=pool,
@@ -81,7 +77,7 @@ def examine(comparison: Comparison, result: CandidateResult, pool: PoolResult) -
         result=None if result.candidate.hybrid else result,
         spec=spec,
         roofline=roofline(curve, fit.batches, spec),
-        knee=find_knee(as_deployed, service, comparison.demand.lengths, fit.inferred),
+        knee=find_knee(as_deployed, replica, workload, fit.inferred),
         cache_is_derived=derived_tokens is not None,
     )
 

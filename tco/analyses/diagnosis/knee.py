@@ -11,7 +11,8 @@ from tco.analyses.diagnosis.results import BatchPoint, Knee, Stop
 from tco.curves.model import Curve
 from tco.scenario.targets import LIMITS, Slo, Tier
 from tco.sim.capacity import alone, capacity, saturation_rps
-from tco.sim.service import Service
+from tco.sim.deployment import Pool
+from tco.sim.workload import Workload
 from tco.traffic.lengths import LengthMix
 
 WORTHWHILE_DOUBLING = 1.2
@@ -19,29 +20,29 @@ NOTABLE_GAIN = 1.05
 NEARLY_SATURATED = 0.85
 
 
-def find_knee(curve: Curve, service: Service, lengths: LengthMix, inferred: Sequence[str] = ()) -> Knee | None:
+def find_knee(curve: Curve, pool: Pool, workload: Workload, inferred: Sequence[str] = ()) -> Knee | None:
     """None when no request fits. `inferred` names the limits that the fit found in the measurements."""
-    model, fitting = service.model, lengths.where(alone(service, lengths).fits)
+    model, fitting = pool.model, workload.lengths.where(alone(pool, workload).fits)
     if not len(fitting.input_tokens):
         return None
-    slots = min(model.max_batch, service.max_in_flight or model.max_batch)
+    slots = min(model.max_batch, pool.fleet.max_in_flight or model.max_batch)
     held_tokens = fitting.mean_input_tokens + fitting.mean_output_tokens
     cache_batch = model.kv_cache_tokens / held_tokens if model.kv_cache_tokens and curve.has_tokens else None
     room = max(math.floor(min(slots, cache_batch or slots)), 1)
     batches = [*(2**power for power in range(math.ceil(math.log2(room)))), room]
-    sweep = tuple(_at(batch, service, fitting, curve.has_tokens) for batch in batches)
-    within_slo = capacity(service, lengths)
+    sweep = tuple(_at(batch, pool, workload, fitting, curve.has_tokens) for batch in batches)
+    within_slo = capacity(pool, workload)
 
     has_known_slots = curve.max_batch is not None or "max_batch" in inferred or slots < model.max_batch
     stop: Stop = "kv_cache" if room < slots else "max_batch" if has_known_slots else "unmeasured"
     batch, limit = float(room), None
     if within_slo.rate_rps == 0:
-        stop, batch, limit = "slo", 0.0, _broken_alone(service, lengths)
-    elif too_slow := _too_slow(sweep, service.slo, fitting.mean_output_tokens):
+        stop, batch, limit = "slo", 0.0, _broken_alone(pool, workload)
+    elif too_slow := _too_slow(sweep, workload.slo, fitting.mean_output_tokens):
         stop, (batch, limit) = "slo", too_slow
-    elif within_slo.rate_rps < NEARLY_SATURATED * sweep[-1].requests_per_s and not _wants_room(service, lengths):
+    elif within_slo.rate_rps < NEARLY_SATURATED * sweep[-1].requests_per_s and not _wants_room(pool, workload):
         batch = float(np.interp(within_slo.rate_rps, [each.requests_per_s for each in sweep], batches))
-        stop, limit = "slo", _tightest(service, lengths)
+        stop, limit = "slo", _tightest(pool, workload)
     return Knee(
         sweep=sweep,
         batch=_bend(sweep),
@@ -56,8 +57,8 @@ def find_knee(curve: Curve, service: Service, lengths: LengthMix, inferred: Sequ
     )
 
 
-def _at(batch: int, service: Service, lengths: LengthMix, has_tokens: bool) -> BatchPoint:
-    rate_rps = saturation_rps(replace(service, max_in_flight=batch), lengths)
+def _at(batch: int, pool: Pool, workload: Workload, lengths: LengthMix, has_tokens: bool) -> BatchPoint:
+    rate_rps = saturation_rps(pool.with_fleet(max_in_flight=batch), workload, lengths)
     tokens_per_s = rate_rps * lengths.mean_output_tokens
     return BatchPoint(batch, rate_rps, tokens_per_s if has_tokens else None, batch / tokens_per_s * 1000)
 
@@ -83,36 +84,33 @@ def _too_slow(sweep: Sequence[BatchPoint], slo: Slo, output_tokens: float) -> tu
     return float(np.interp(allowed_ms, step_ms, [each.batch for each in sweep])), limit
 
 
-def _wants_room(service: Service, lengths: LengthMix) -> bool:
+def _wants_room(pool: Pool, workload: Workload) -> bool:
     """Whether the SLO is missed by waiting for a batch slot, so that twice the slots and cache would serve more."""
-    model = service.model
+    model = pool.model
     cache_tokens = model.kv_cache_tokens and 2 * model.kv_cache_tokens
-    roomier = replace(
-        service,
-        model=replace(model, max_batch=2 * model.max_batch, kv_cache_tokens=cache_tokens),
-        max_in_flight=service.max_in_flight and 2 * service.max_in_flight,
-    )
-    return capacity(roomier, lengths).rate_rps > NOTABLE_GAIN * capacity(service, lengths).rate_rps
+    roomier = pool.with_model(replace(model, max_batch=2 * model.max_batch, kv_cache_tokens=cache_tokens))
+    roomier = roomier.with_fleet(max_in_flight=pool.fleet.max_in_flight and 2 * pool.fleet.max_in_flight)
+    return capacity(roomier, workload).rate_rps > NOTABLE_GAIN * capacity(pool, workload).rate_rps
 
 
-def _alone_under(limit: str, service: Service) -> Service:
+def _alone_under(limit: str, workload: Workload) -> Workload:
     """With that limit of every tier, and no other."""
-    first, *others = ({limit: getattr(tier, limit), "attainment": tier.attainment} for tier in service.slo.tiers)
-    return replace(service, slo=Slo.model_validate(first | {"also": [Tier.model_validate(each) for each in others]}))
+    first, *others = ({limit: getattr(tier, limit), "attainment": tier.attainment} for tier in workload.slo.tiers)
+    return replace(workload, slo=Slo.model_validate(first | {"also": [Tier.model_validate(each) for each in others]}))
 
 
 def _stated_limits(slo: Slo) -> list[str]:
     return [limit for limit in LIMITS if any(tier.stated(limit) for tier in slo.tiers)]
 
 
-def _tightest(service: Service, lengths: LengthMix) -> str | None:
-    limits = _stated_limits(service.slo)
-    return min(limits, key=lambda limit: capacity(_alone_under(limit, service), lengths).rate_rps, default=None)
+def _tightest(pool: Pool, workload: Workload) -> str | None:
+    limits = _stated_limits(workload.slo)
+    return min(limits, key=lambda limit: capacity(pool, _alone_under(limit, workload)).rate_rps, default=None)
 
 
-def _broken_alone(service: Service, lengths: LengthMix) -> str | None:
+def _broken_alone(pool: Pool, workload: Workload) -> str | None:
     """None when it is the context or the client's patience that rules requests out, not a latency limit."""
-    completing = alone(service, lengths).completes.mean()
-    met = {limit: alone(_alone_under(limit, service), lengths).attainment.min() for limit in LIMITS}
+    completing = alone(pool, workload).completes.mean()
+    met = {limit: alone(pool, _alone_under(limit, workload)).attainment.min() for limit in LIMITS}
     worst = min(met, key=met.__getitem__)
     return worst if met[worst] < completing else None

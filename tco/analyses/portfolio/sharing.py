@@ -12,8 +12,9 @@ from tco.analyses.portfolio.results import Tenancy
 from tco.comparison.results import Comparison, PoolResult
 from tco.finding import Finding
 from tco.sim.capacity import alone
+from tco.sim.deployment import Pool
 from tco.sim.kernel.state import E2E
-from tco.sim.service import Service
+from tco.sim.workload import Workload
 
 MOST_BUSY = 0.5
 """The rest is room for bursts."""
@@ -26,18 +27,12 @@ def busy_and_tolerance(comparison: Comparison, pool: PoolResult) -> tuple[float,
     """Busy time counts each request as if it ran alone: batching would only shorten it."""
     scenario, demand = comparison.scenario, comparison.demand
     assert pool.fit, "only a measured pool holds a device"
-    service = Service(
-        model=pool.fit.model,
-        slo=scenario.slo,
-        client=scenario.client,
-        max_context=pool.candidate.max_context,
-        cached_prompt_share=scenario.traffic.cached_prompt_share,
-    )
-    best = alone(service, demand.lengths)
+    workload = Workload(demand=demand, slo=scenario.slo, client=scenario.client)
+    best = alone(Pool(fit=pool.fit, max_context=pool.candidate.max_context), workload)
     work_s = float(best.latency_s[:, E2E].mean()) - scenario.client.overhead_ms / 1000
     spike = max([1.0, *(event.times for event in scenario.traffic.events)])
     swing = math.exp(demand.bursts.sigma**2)  # The mean rate that a request meets, over the mean rate.
-    limits_s = service.limits_s
+    limits_s = workload.limits_s
     limits_s[:, E2E] = np.minimum(limits_s[:, E2E], scenario.client.timeout_s or np.inf)
     latency_s = np.maximum(best.latency_s, 1e-9)
     tolerances = [

@@ -30,7 +30,7 @@ class InterpolatedUsage:
         if result.status != "ok" or result.usage is None:
             return None
         pools = [
-            (*_amounts(usage, result.sizing.needed_replicas), usage.input_tokens * pool.repeated_share)
+            (*_amounts(usage, usage.needed_replicas), usage.input_tokens * pool.repeated_share)
             for pool, usage in zip(result.pools, result.usage.pools, strict=True)
         ]
         served = [getattr(result.usage.served, key) for key in _SERVED]

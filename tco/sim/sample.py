@@ -1,0 +1,24 @@
+"""How much of a period is simulated. docs/approximations.md gives the error of each shortcut."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    """Budgets are in simulated requests. The defaults leave nothing out."""
+
+    requests: float = math.inf
+    """A period of over twice as many is estimated from windows that hold about so many."""
+    unbroken_requests: float = math.inf
+    """The budget where state carries over from hour to hour: under an autoscaler, and in a retry storm."""
+    fewest_windows: int = 16
+    fewest_replicas: float = math.inf
+    """So many may stand for a fleet half as large again, or larger, on their share of its traffic."""
+    repeated_to: float = 0.0
+    """A period of fewer requests is repeated with fresh ones, until its figures are stable."""
+    edges_s: tuple[float, ...] = ()
+    """Only this stretch of the period, with the timeline in these steps."""
+
+
+EVERY_REQUEST = Sample()

@@ -1,0 +1,222 @@
+"""From a simulated period to a month's figures. The simulation supplies shares; the stated volume supplies totals."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import add
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from tco.arrays import Floats
+from tco.finding import Finding
+from tco.sim.capacity import flat_out_rps, saturation_rps
+from tco.sim.cells import BUSY, FLEET_BUSY, WHOLE, Cells
+from tco.sim.counts import Counts, Sparse, as_rows, total_rows
+from tco.sim.deployment import Deployment, Pool, Split
+from tco.sim.failures import availability, hazards_of
+from tco.sim.kernel.count import BUCKETS
+from tco.sim.kernel.jit import Records
+from tco.sim.kernel.state import ON_TIME, ROW
+from tco.sim.period import attainment_of
+from tco.sim.result import Check, Latency, PoolUsage, Served, SimResult, Timeline
+from tco.sim.tally import BUCKET_EDGES_S, percentiles_s
+from tco.sim.workload import Workload
+from tco.units import HOURS_PER_MONTH
+
+PERCENTILES = (0.5, 0.95, 0.99)
+
+
+def summarise(
+    deployment: Deployment,
+    workloads: Sequence[Workload],
+    cells: Cells,
+    counts: Sequence[Counts],
+    deviation: Floats,
+    unstable: bool,
+    simulated_requests: int,
+) -> SimResult:
+    """`deviation` is [workload, span, tier]: of the number of requests that met it."""
+    rows = total_rows(counts)
+    offered, attainment = attainment_of(rows, cells)
+    error = deviation / offered.clip(1e-300)
+    by_pool = np.array([pool.table.sum(axis=1) for pool in counts])
+    scales = np.array(list(map(_monthly_scales, workloads, as_rows(by_pool.sum(axis=0)))))
+    monthly = by_pool * scales  # [pool, workload, field]
+    histograms = [reduce(add, each) for each in zip(*(pool.histograms for pool in counts), strict=True)]
+    buckets = np.array([each.sum(axis=0) for each in histograms]) * as_rows(scales)["retries"][:, None]
+    served = tuple(
+        _served(each.name, monthly[:, at], buckets[at], attainment[at, :2, : len(each.targets)], error[at, WHOLE, 0])
+        for at, each in enumerate(workloads)
+    )
+    checks = tuple(
+        Check(each.name, span, tier, float(attainment[at, span, tier]), target, float(error[at, span, tier]))
+        for at, each in enumerate(workloads)
+        for span in (WHOLE, BUSY, FLEET_BUSY)
+        for tier, target in enumerate(each.targets.tolist())
+    )
+    together = served[0]
+    if len(workloads) > 1:
+        shares = np.average(attainment, axis=0, weights=np.broadcast_to(offered.clip(1e-300), attainment.shape))
+        overall_error = np.linalg.norm(deviation[:, WHOLE, 0]) / offered[:, WHOLE].sum()
+        together = _served("", monthly.sum(axis=1), buckets.sum(axis=0), shares[[WHOLE, FLEET_BUSY], :1], overall_error)
+    return SimResult(
+        served=together,
+        workloads=served,
+        pools=tuple(
+            _usage(pool, _reaching(deployment, place, workloads), as_rows(monthly[place]), counts[place], cells)
+            for place, pool in enumerate(deployment.pools)
+        ),
+        checks=checks,
+        failure=Finding("backlog_only_grows") if unstable else _worst_miss(checks),
+        unstable=unstable,
+        timeline=_timeline(rows, reduce(add, histograms), cells),
+        simulated_requests=simulated_requests,
+    )
+
+
+def _monthly_scales(workload: Workload, period: Records) -> Floats:
+    """For each field of a row. Tokens have their own, so that a sample's luck with lengths does not reach the bill."""
+    demand, scales = workload.demand, np.zeros(1, ROW)
+    requests = demand.requests_per_month * workload.fraction
+    per_request = requests / max(period["outcomes"].sum(), 1e-300)
+    per_token = {
+        "input_tokens": requests * demand.mean_input_tokens / max(period["input_tokens"], 1e-300),
+        "output_tokens": requests * demand.mean_output_tokens / max(period["output_tokens"], 1e-300),
+    }
+    for field in ROW.names or ():
+        side = "output_tokens" if field.endswith("output_tokens") else "input_tokens"
+        scales[field] = per_token[side] if field.endswith("_tokens") else per_request
+    return scales.view(float)
+
+
+def _served(name: str, by_pool: Floats, buckets: Floats, attainment: Floats, error: float) -> Served:
+    """`attainment` is [whole period or busy hour, tier]."""
+    row = as_rows(by_pool.sum(axis=0, keepdims=True))[0]
+    on_time, late, rejected, timed_out, lost = row["outcomes"].tolist()
+    ttft, tpot, e2e = map(_latency, buckets.reshape(3, BUCKETS), row["latency_sum_s"])
+    return Served(
+        name=name,
+        offered=float(row["outcomes"].sum()),
+        on_time=on_time,
+        late=late,
+        rejected=rejected,
+        timed_out=timed_out,
+        lost=lost,
+        retries=float(row["retries"]),
+        input_tokens=float(row["input_tokens"]),
+        output_tokens=float(row["output_tokens"]),
+        on_time_input_tokens=float(row["on_time_input_tokens"]),
+        on_time_output_tokens=float(row["on_time_output_tokens"]),
+        tier_attainment=tuple(attainment[0].tolist()),
+        tier_busy_hour_attainment=tuple(attainment[1].tolist()),
+        attainment_error=float(error),
+        ttft_ms=ttft,
+        tpot_ms=tpot,
+        e2e_ms=e2e,
+    )
+
+
+def _latency(histogram: Floats, sum_s: float) -> Latency | None:
+    if not histogram.any():
+        return None
+    return Latency(float(sum_s / histogram.sum() * 1000), *(percentiles_s(histogram, PERCENTILES) * 1000).tolist())
+
+
+def _worst_miss(checks: Sequence[Check]) -> Finding | None:
+    worst = min(checks, key=Check.margin)
+    if worst.margin() >= 0:
+        return None
+    return Finding(
+        "misses_slo",
+        workload=worst.workload,
+        tier=worst.tier,
+        in_busy_hour=worst.span != WHOLE,
+        attainment=worst.attainment,
+        target=worst.target,
+    )
+
+
+def _reaching(deployment: Deployment, place: int, workloads: Sequence[Workload]) -> list[Workload]:
+    route = deployment.route
+    return [each.split_at(route.input_tokens)[place] if isinstance(route, Split) else each for each in workloads]
+
+
+def _usage(pool: Pool, workloads: Sequence[Workload], monthly: Records, counts: Counts, cells: Cells) -> PoolUsage:
+    """`monthly` has a row for each workload."""
+    requests = monthly["outcomes"].sum(axis=1)
+    work = PoolUsage(
+        name=pool.name,
+        requests=float(requests.sum()),
+        input_tokens=float(monthly["input_tokens"].sum()),
+        output_tokens=float(monthly["output_tokens"].sum()),
+    )
+    if not pool.fit:
+        return work
+    months = HOURS_PER_MONTH / float(np.ptp(cells.step_edges_s))
+    busy_s = np.zeros((len(cells), pool.model.max_batch + 1))
+    busy_s[:, 1 : counts.busy_s.shape[1]] = counts.busy_s[:, 1:]
+    sizes: tuple[tuple[int, float], ...] = ((pool.most_running, float(HOURS_PER_MONTH)),)
+    hourly = peaks = np.full(len(cells.step_edges_s) - 1, float(pool.most_running))
+    if policy := pool.fleet.autoscale:
+        hours = counts.size_s.sum(axis=0) * months
+        hours[0] += max(HOURS_PER_MONTH - hours.sum(), 0.0) * bool(hazards_of(pool))  # Every server is down.
+        sizes = tuple((size, each) for size, each in enumerate(hours.tolist()) if each > 1e-9)
+        hourly = _per_second_by_step(counts.size_s @ np.arange(len(hours)), cells)
+        peaks = ((_per_second_by_step(counts.size_s, cells) > 0) * np.arange(len(hours))).max(axis=1)
+    uncapped, mix = pool.with_fleet(max_in_flight=None), requests if requests.any() else np.ones(len(workloads))
+    return replace(
+        work,
+        replicas=max(max(size for size, _ in sizes) - pool.spare_replicas, 0),
+        spare_replicas=pool.spare_replicas,
+        hours_at_size=sizes,
+        hours_at_batch=busy_s.sum(axis=0) * months,
+        saturation_rps=_mixed_rps([saturation_rps(uncapped, each) for each in workloads], mix),
+        flat_out_rps=_mixed_rps([flat_out_rps(uncapped, each) for each in workloads], mix),
+        availability=availability(pool) if hazards_of(pool) else None,
+        target_in_flight=policy.target_in_flight if policy else None,
+        max_in_flight=pool.fleet.max_in_flight,
+        hourly_replicas=hourly,
+        hourly_peak_replicas=peaks,
+        hourly_replicas_at_batch=_per_second_by_step(busy_s, cells),
+    )
+
+
+def _mixed_rps(each_rps: Sequence[float], requests: Floats) -> float:
+    """One replica's rate on a mix of workloads, from its rate on each."""
+    seconds = sum(count / rate_rps for count, rate_rps in zip(requests.tolist(), each_rps, strict=True) if rate_rps)
+    return float(requests.sum() / seconds) if seconds else 0.0
+
+
+def _timeline(rows: Records, histograms: Sparse, cells: Cells) -> Timeline:
+    outcomes = np.array([_per_second_by_step(each, cells) for each in rows["outcomes"]])
+    ttft_ms, tpot_ms, e2e_ms = _p95_s(_cells_to_steps(cells) @ histograms).T * 1000
+    return Timeline(
+        start_s=cells.step_edges_s[:-1],
+        step_s=float(cells.step_edges_s[1] - cells.step_edges_s[0]),
+        offered_rps=outcomes.sum(axis=(0, 2)),
+        workload_rps=outcomes.sum(axis=2),
+        on_time_rps=outcomes[..., ON_TIME].sum(axis=0),
+        ttft_p95_ms=ttft_ms,
+        tpot_p95_ms=tpot_ms,
+        e2e_p95_ms=e2e_ms,
+    )
+
+
+def _p95_s(histograms: Sparse) -> Floats:
+    """[step, metric]: the upper edge of the bucket that holds it."""
+    histograms = csr_array(histograms.reshape(-1, BUCKETS))
+    histograms.sort_indices()
+    so_far = np.append(0.0, np.cumsum(histograms.data))
+    before, after = so_far[histograms.indptr[:-1]], so_far[histograms.indptr[1:]]
+    entries = np.searchsorted(so_far, before + 0.95 * (after - before)) - 1
+    p95_s = BUCKET_EDGES_S[np.append(histograms.indices, 0)[entries] + 1]
+    return np.asarray(np.where(after > before, p95_s, np.nan).reshape(-1, 3))
+
+
+def _per_second_by_step(by_cell: Floats, cells: Cells) -> Floats:
+    return np.asarray(((_cells_to_steps(cells) @ by_cell).T / np.diff(cells.step_edges_s)).T)
+
+
+def _cells_to_steps(cells: Cells) -> Sparse:
+    return csr_array((np.ones(len(cells)), (cells.steps, np.arange(len(cells)))))
