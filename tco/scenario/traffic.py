@@ -2,10 +2,11 @@
 
 import math
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
+from tco.scenario.agent import with_agent_preset
 from tco.scenario.fields import FilePath, Name, NonNegative, Number, Positive, PositiveCount, Section, shape_of
 from tco.units import HOURS_PER_WEEK, SECONDS_PER_DAY, SECONDS_PER_WEEK
 
@@ -222,6 +223,11 @@ class Traffic(Section):
     """Adds the cost a user a month. It does not change the volume."""
     duration_s: Annotated[Positive, Field(le=53 * SECONDS_PER_WEEK)] | None = None
     events: tuple[Spike, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_presets(cls, table: Any) -> Any:
+        return with_agent_preset(table)
 
     @field_validator("profile")
     @classmethod
