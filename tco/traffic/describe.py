@@ -9,7 +9,7 @@ import numpy as np
 from tco.arrays import Floats, Tokens
 from tco.finding import Finding
 from tco.scenario.changes import stated
-from tco.scenario.traffic import Bursts, LengthSpread, Traffic
+from tco.scenario.traffic import MAX_TURNS, Bursts, LengthSpread, Traffic
 from tco.traffic.burst_fit import FEWEST_WINDOWS, Dispersion, fitted_bursts
 from tco.traffic.demand import RatePath, even_edges
 from tco.traffic.lengths import length_table
@@ -29,7 +29,6 @@ _PERCENTS = (1, 5, 10, 25, 50, 75, 90, 95, 99)
 _MEAN_WITHIN = 0.03
 _MOST_WINDOWS = 2_000_000
 _LEAST_THINK_S = 0.1
-MAX_TURNS = 10_000
 
 Setting = tuple[Any, Finding]
 """A key's value, and what to say beside it."""
