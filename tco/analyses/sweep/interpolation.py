@@ -9,7 +9,7 @@ import numpy as np
 from tco.arrays import Floats
 from tco.comparison.results import CandidateResult
 from tco.scenario.fleet import Fleet
-from tco.sizing.usage import PoolUsage, SimResult
+from tco.sim.result import PoolUsage, SimResult
 from tco.units import HOURS_PER_MONTH
 
 REPLICAS, REPLICA_HOURS, BUSY_HOURS, REQUESTS, INPUT_TOKENS, OUTPUT_TOKENS, REPEATED_TOKENS = range(7)
@@ -22,7 +22,9 @@ class InterpolatedUsage:
     """[pool, amount]."""
     served: Floats
     like: CandidateResult
-    """The nearest fleet that was sized, which lends its prices and its spread of sizes and batches."""
+    """The nearest fleet that was sized, which lends its prices."""
+    shapes: tuple[PoolUsage, ...]
+    """For each pool, the nearest with replicas, which lends its spread of sizes and batches."""
 
     @staticmethod
     def of(result: CandidateResult) -> "InterpolatedUsage | None":
@@ -30,22 +32,22 @@ class InterpolatedUsage:
         if result.status != "ok" or result.usage is None:
             return None
         pools = [
-            (*_amounts(usage, usage.needed_replicas), usage.input_tokens * pool.repeated_share)
+            (*_amounts(usage), usage.input_tokens * pool.repeated_share)
             for pool, usage in zip(result.pools, result.usage.pools, strict=True)
         ]
         served = [getattr(result.usage.served, key) for key in _SERVED]
-        return InterpolatedUsage(np.array(pools), np.array(served), result)
+        return InterpolatedUsage(np.array(pools), np.array(served), result, result.usage.pools)
 
     def towards(self, other: "InterpolatedUsage", share: float) -> "InterpolatedUsage":
         """That share of the way to the other, in a straight line."""
         pools = self.pools + (other.pools - self.pools) * share
         served = self.served + (other.served - self.served) * share
         nearest, furthest = (self, other) if share <= 0.5 else (other, self)
-        lender = nearest if nearest.pools[:, REPLICAS].all() else max(nearest, furthest, key=_pools_in_use)
-        return InterpolatedUsage(pools, served, lender.like)
+        shapes = (near if near.replicas else far for near, far in zip(nearest.shapes, furthest.shapes, strict=True))
+        return InterpolatedUsage(pools, served, nearest.like, tuple(shapes))
 
     def scaled(self, pools: Floats | float, served: Floats | float) -> "InterpolatedUsage":
-        return InterpolatedUsage(self.pools * pools, self.served * served, self.like)
+        return replace(self, pools=self.pools * pools, served=self.served * served)
 
     def needing(self, factor: float) -> "InterpolatedUsage":
         """The same work, on so many times the replicas."""
@@ -59,7 +61,7 @@ class InterpolatedUsage:
         assert like, "only a fleet that passes is interpolated"
         hybrid = self.like.candidate.hybrid
         picks_its_split = bool(hybrid and hybrid.primary and not fleets[0].replicas)
-        pools = (_pool(*each, picks_its_split) for each in zip(like.pools, fleets, self.pools.tolist(), strict=True))
+        pools = (_pool(*each, picks_its_split) for each in zip(self.shapes, fleets, self.pools.tolist(), strict=True))
         served = replace(like.served, **dict(zip(_SERVED, self.served.tolist(), strict=True)))
         return SimResult(served=served, pools=tuple(pools))
 
@@ -69,17 +71,14 @@ class InterpolatedUsage:
         return replace(self.like, pools=tuple(pools)).using(self.whole())
 
 
-def _pools_in_use(usage: InterpolatedUsage) -> int:
-    return int(np.count_nonzero(usage.pools[:, REPLICAS]))
-
-
-def _amounts(pool: PoolUsage, needed: float | None) -> tuple[float, ...]:
+def _amounts(pool: PoolUsage) -> tuple[float, ...]:
     """Where sizing gives no fraction, a pool is taken to have half a replica to spare."""
+    needed = pool.needed_replicas
     replicas = needed if needed and math.ceil(needed) == pool.replicas else max(pool.replicas - 0.5, 0.0)
     busy_hours = 0.0 if pool.hours_at_batch is None else pool.hours_at_batch.sum()
     return (
         replicas,
-        _replica_hours(pool.hours_at_size),
+        pool.replica_hours,
         busy_hours,
         pool.requests,
         pool.input_tokens,

@@ -11,7 +11,7 @@ from tco.cost.energy import idle_kwh
 from tco.cost.lines import FALLING, Bill, CostLine
 from tco.cost.ownership import largest_size, ownership_lines
 from tco.scenario.prices import Finance, Own
-from tco.sizing.usage import PoolUsage
+from tco.sim.result import PoolUsage
 from tco.units import HOURS_PER_MONTH
 
 
