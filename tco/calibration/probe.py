@@ -26,7 +26,9 @@ class Probe:
     def __init__(self, model: ReplicaModel, lengths: LengthMix, slo: Slo) -> None:
         count = min(max(2000, 12 * model.max_batch), 40_000)
         sent = poisson(0.98 * capacity_rps(model, lengths, slo) or 1e-4, count, lengths, seed=0)
-        self._benchmark = BenchmarkReplay([[Run(*sent, np.arange(count) >= count // 4, count, "whole")]])
+        counted = np.arange(count) >= count // 4
+        run = Run(sent.arrival_s, sent.input_tokens, sent.output_tokens, counted, count, "whole")
+        self._benchmark = BenchmarkReplay([[run]])
         self._backlog_s = _BACKLOG_SHARE * float(sent.arrival_s[-1])
         tails = [min(_PERCENTILES, key=lambda each: abs(each / 100 - tier.attainment)) for tier in slo.tiers]
         self._columns = np.array([[FIGURES.index(f"{metric}_p{tail}") for metric in METRICS] for tail in tails])
