@@ -18,7 +18,7 @@ from tco.scenario.model import Scenario
 from tco.scenario.prices import Api, Rent
 from tco.scenario.roster import free_name, with_candidates
 
-_API_PRICES = ("input_per_m", "output_per_m", "cached_input_per_m")
+_API_PRICES = ("input_per_m", "output_per_m", "cached_input_per_m", "cache_write_per_m")
 
 
 def entry_at(measurement: object) -> Entry | None:

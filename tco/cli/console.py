@@ -13,6 +13,7 @@ from tco.report.sentences import sentence
 from tco.text import printable
 
 Arguments = ParamSpec("Arguments")
+DetailsFlag = Annotated[bool, typer.Option("--details", help="Print the full report, not one screen.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 
 

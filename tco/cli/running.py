@@ -20,9 +20,7 @@ from tco.comparison.sources import scenario_file
 from tco.comparison.study import naming
 from tco.report.answers_document import review_document
 from tco.report.terminal import comparison_report
-from tco.report.terminal_changes import changes_report
 from tco.report.terminal_parts import print_report
-from tco.report.terminal_years import years_report
 from tco.report.verdict import verdict_text
 from tco.sizing.task import Method
 
@@ -65,6 +63,7 @@ def compared(
 def show(
     comparison: Comparison,
     as_json: bool,
+    details: bool = False,
     every_warning: bool = False,
     years: YearsPlan | None = None,
     changes: Changes | None = None,
@@ -73,6 +72,5 @@ def show(
         warn((*comparison.all_notices, *(years.notices if years else ())))
         print_json(review_document(comparison, years, changes))
     else:
-        more = [changes_report(changes, comparison) if changes else None, years_report(years) if years else None]
-        report = comparison_report(comparison, every_warning, list(filter(None, more)), years)
+        report = comparison_report(comparison, years, changes, details, every_warning)
         print_report(report, last_word=verdict_text(comparison, years))

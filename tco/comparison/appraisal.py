@@ -118,11 +118,11 @@ class CandidateResult:
         if self.quality_failure:
             return self.quality_failure
         if self.sizing.unreachable and self.usage is None:
-            return Finding("as_sized", clause=self.sizing.unreachable.reason)
+            return self.sizing.unreachable.reason
         if self.status == "fails_slo" and self.is_held_by_max_kw:
             return Finding("over_max_kw", kw=self.site_kw, max_kw=self.pools[0].site.max_kw, fits=self.fits_site)
         if self.usage and self.usage.failure:
-            return Finding("as_sized", clause=self.usage.failure)
+            return self.usage.failure
         unpriced = next((pool.name for pool in self.pools if not pool.candidate.has_price), None)
         return None if unpriced is None else about_pool(self.candidate, unpriced, Finding("no_price", name=unpriced))
 
@@ -202,7 +202,7 @@ class CandidateResult:
     @property
     def headroom(self) -> float | None:
         """The share by which the traffic may grow before this fleet fails."""
-        return getattr(self.usage, "headroom", getattr(self.sizing, "headroom", None))
+        return self.usage.headroom if self.usage else None
 
     def traffic_share(self, pool: PoolResult) -> float | None:
         routed = sum(each.usage.requests for each in self.pools if each.usage)

@@ -77,6 +77,10 @@ def _of_candidate(study: Study, result: CandidateResult) -> Iterator[Default]:
     for pool in result.pools:
         if pool.candidate.api:
             yield from _unstated(pool.candidate.api, "api.", "attainment")
+            if pool.repeated_share and pool.candidate.api.cached_share is None:
+                yield "api.cached_share", pool.repeated_share
+            if pool.api_cached_share and pool.candidate.api.cached_input_per_m is None:
+                yield "api.cached_input_per_m", None
         elif pool.usage:
             yield from _of_replicas(pool, is_job=study.scenario.job is not None)
             yield from _of_prices(pool, has_stated_rent=study.stated.named(pool.name).rent is not None)

@@ -46,12 +46,17 @@ class PoolResult:
     def is_sunk(self) -> bool:
         return bool(self.candidate.own and self.candidate.own.sunk)
 
+    @property
+    def api_cached_share(self) -> float:
+        api = self.candidate.api
+        return self.repeated_share if api is None or api.cached_share is None else api.cached_share
+
     @cached_property
     def bill(self) -> Bill | None:
         """None when there is no price."""
         if self.usage is None:
             return None
-        return pricing.pool_bill(self.candidate, self.usage, self.site, self.power, self.repeated_share)
+        return pricing.pool_bill(self.candidate, self.usage, self.site, self.power, self.api_cached_share)
 
     @property
     def fully_loaded(self) -> Bill | None:

@@ -21,10 +21,11 @@ def rank(results: Iterable[CandidateResult], scenario: Scenario) -> tuple[Rankin
 
 
 def place(result: CandidateResult) -> tuple[float, ...]:
-    """Sorts the best first. Of two that cost the same, the one with more to spare comes first."""
+    """Sorts the best first. Of two that cost the same: the plain one, then the one with more to spare."""
     return (
         _BEST_STATUS_FIRST.index(result.status),
         float(f"{result.unit_cost.value:.12g}") if result.unit_cost and result.status == "ok" else math.inf,
+        result.status == "ok" and bool(result.candidate.hybrid),
         (result.replicas or 0) if result.status == "unpriced" else -result.served.attainment,
         result.utilisation or 0.0,
     )

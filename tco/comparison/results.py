@@ -9,6 +9,7 @@ from tco.comparison.appraisal import CandidateResult as CandidateResult
 from tco.comparison.appraisal import Range as Range
 from tco.comparison.pool import PoolResult as PoolResult
 from tco.finding import Finding
+from tco.scenario.candidate import Candidate
 from tco.scenario.model import Scenario
 from tco.sizing.task import Method
 from tco.traffic.demand import Demand
@@ -42,7 +43,7 @@ class PriceCut:
 class Tipping:
     """The prices at which the runner-up would win, all else equal."""
 
-    candidate: str
+    candidate: Candidate
     key: str
     now: float
     """Its main price."""

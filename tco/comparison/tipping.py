@@ -10,10 +10,10 @@ from tco.scenario.model import Scenario
 _PRICES = {
     "rent": ("hourly", "reserved_hourly"),
     "own": ("price", "residual"),
-    "api": ("output_per_m", "input_per_m", "cached_input_per_m"),
+    "api": ("output_per_m", "input_per_m", "cached_input_per_m", "cache_write_per_m"),
 }
 """For each way to pay, with the main one first."""
-_NEVER_ALONE = ("residual", "cached_input_per_m")
+_NEVER_ALONE = ("residual", "cached_input_per_m", "cache_write_per_m")
 _HALVINGS = 40
 
 
@@ -25,7 +25,7 @@ def tipping(ranked: Sequence[CandidateResult], scenario: Scenario) -> Tipping | 
     runner_up, candidate = ranked[1], ranked[1].candidate
     if runner_up.bill and (candidate.hybrid or runner_up.pools[0].is_sunk):
         whole = PriceCut("monthly_cost", runner_up.bill.total, runner_up.bill.total * costs[0] / costs[1])
-        return Tipping(candidate=candidate.name, key=whole.key, now=whole.now, ways=((whole,),))
+        return Tipping(candidate=candidate, key=whole.key, now=whole.now, ways=((whole,),))
     (way,) = candidate.stated(*_PRICES)
     section = getattr(candidate, way)
     prices = {key: getattr(section, key) for key in _PRICES[way] if getattr(section, key)}
@@ -41,7 +41,7 @@ def tipping(ranked: Sequence[CandidateResult], scenario: Scenario) -> Tipping | 
     alone = [cuts([key], lowest) for key in prices if key not in _NEVER_ALONE]
     ways = tuple(filter(None, alone if any(alone) else [cuts(list(prices))]))
     key = next(iter(prices), _PRICES[way][0])
-    return Tipping(candidate=candidate.name, key=f"{way}.{key}", now=getattr(section, key), ways=ways)
+    return Tipping(candidate=candidate, key=f"{way}.{key}", now=getattr(section, key), ways=ways)
 
 
 def _with_prices(candidate: Candidate, way: str, prices: Mapping[str, float]) -> Candidate:

@@ -18,13 +18,14 @@ Item = Literal[
     "extras",  # replica-months x rent.extras_per_month
     "api_input",  # millions of tokens x api.input_per_m
     "api_cached_input",  # millions of tokens x api.cached_input_per_m
+    "api_cache_write",  # millions of tokens x api.cache_write_per_m
     "api_output",  # millions of tokens x api.output_per_m
     "energy",  # kWh at the server x site.pue x site.electricity_per_kwh
     "software",  # replica-months x software_per_month
     "operations",  # one fleet x operations_per_month
 ]
 
-FALLING: tuple[Item, ...] = ("reserved", "on_demand", "api_input", "api_cached_input", "api_output")
+FALLING: tuple[Item, ...] = ("reserved", "on_demand", "api_input", "api_cached_input", "api_cache_write", "api_output")
 """Their prices follow the rental index."""
 _CATEGORY_AND_UNIT: dict[Item, tuple[Category, str]] = {
     "capital": ("hardware", "servers"),
@@ -36,6 +37,7 @@ _CATEGORY_AND_UNIT: dict[Item, tuple[Category, str]] = {
     "extras": ("rental", "replica-months"),
     "api_input": ("rental", "million tokens"),
     "api_cached_input": ("rental", "million tokens"),
+    "api_cache_write": ("rental", "million tokens"),
     "api_output": ("rental", "million tokens"),
     "energy": ("energy", "kWh before PUE"),
     "software": ("software", "replica-months"),

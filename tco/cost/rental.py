@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tco.cost.lines import CostLine
+from tco.cost.lines import CostLine, Item
 from tco.scenario.prices import Api, Rent
 from tco.units import HOURS_PER_MONTH
 
@@ -46,12 +46,19 @@ def rental_lines(rent: Rent, base: int, hours_at_size: HoursAtSize) -> tuple[Cos
 
 
 def api_lines(api: Api, input_tokens: float, output_tokens: float, cached_share: float) -> tuple[CostLine, ...]:
-    """Without a price for cached prompt tokens, they cost the same as the others."""
-    output = CostLine("api_output", output_tokens / 1e6, api.output_per_m)
-    if api.cached_input_per_m is None:
-        return CostLine("api_input", input_tokens / 1e6, api.input_per_m), output
+    """What a cache in use does not hold is written to it. Reads and writes with no price of their own cost as input."""
+    found = cached_share if api.cached_input_per_m is not None else 0.0
+    written = 1 - cached_share if api.cache_write_per_m is not None and cached_share else 0.0
+    prompts: tuple[tuple[Item, float, float | None], ...] = (
+        ("api_input", 1 - written - found, api.input_per_m),
+        ("api_cached_input", found, api.cached_input_per_m),
+        ("api_cache_write", written, api.cache_write_per_m),
+    )
     return (
-        CostLine("api_input", input_tokens * (1 - cached_share) / 1e6, api.input_per_m),
-        CostLine("api_cached_input", input_tokens * cached_share / 1e6, api.cached_input_per_m),
-        output,
+        *(
+            CostLine(item, input_tokens * max(share, 0) / 1e6, rate)
+            for item, share, rate in prompts
+            if rate is not None
+        ),
+        CostLine("api_output", output_tokens / 1e6, api.output_per_m),
     )

@@ -29,6 +29,8 @@ _TEXTS = {
     "site.pue": "PUE 1: nothing for cooling",
     "site.electricity_per_kwh": "no electricity price: energy is free",
     "api.attainment": "the API meets the SLO for every request",
+    "api.cached_share": "the API finds all that repeats, {:.0%} of prompt tokens, in its cache",
+    "api.cached_input_per_m": "cached tokens cost the API's full input price",
     "fleet.spare": "0 spares",
     "fleet.failures": "servers never fail",
     "fleet.max_in_flight": "at most {:,} requests a replica",

@@ -84,7 +84,7 @@ def _tipping(comparison: Comparison, ranking: Ranking) -> Document | None:
         return None
     alone = next((cuts[0] for cuts in tipping.ways if len(cuts) == 1), None)
     return {
-        "candidate": tipping.candidate,
+        "candidate": tipping.candidate.name,
         "key": (alone or tipping).key,
         "now": (alone or tipping).now,
         "wins_below": alone and alone.wins_below,

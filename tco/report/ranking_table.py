@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from tco.comparison.results import CandidateResult, Comparison, Range, Ranking
 from tco.cost.lines import CATEGORIES
-from tco.report.sentences.verdict import PRICE_UNITS, spares_in_words
+from tco.report.sentences.verdict import PRICE_UNITS, price_unit, spares_in_words
+from tco.scenario.candidate import Candidate
 from tco.wording import figure, listed, money, percent
 
 NONE = "-"
@@ -68,17 +69,22 @@ def ranking_note(comparison: Comparison) -> str:
     )
 
 
+def price_source(candidate: Candidate) -> str:
+    """With its date. Empty when neither is known."""
+    return ", ".join(str(part) for part in (candidate.price_source, candidate.priced_on) if part)
+
+
 def price_sources(comparison: Comparison) -> Iterator[tuple[str, str]]:
     """For each candidate or pool whose price has a source: its name, and that price with its source."""
     for candidate in {pool.name: pool.candidate for each in comparison.ranked for pool in each.pools}.values():
-        if candidate.price_source:
+        if source := price_source(candidate):
             prices = [
-                f"{money(price, comparison.scenario.currency)} {unit}"
-                for key, unit in PRICE_UNITS.items()
+                f"{money(price, comparison.scenario.currency)} {price_unit(key, candidate)}"
+                for key in PRICE_UNITS
                 for way, _, name in [key.partition(".")]
                 if (price := getattr(getattr(candidate, way, None), name, None))
             ]
-            yield candidate.name, f"{listed(prices) or 'its price'} ({candidate.price_source})"
+            yield candidate.name, f"{listed(prices) or 'its price'} ({source})"
 
 
 def cost_at_peak(result: CandidateResult) -> float | None:

@@ -1,6 +1,6 @@
 """The tables of a comparison in the terminal. Each gives nothing when it would have no row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 from rich.table import Table
@@ -27,7 +27,7 @@ _STEP_HEADERS: dict[StepKey, str] = {
 }
 
 
-def rankings(comparison: Comparison) -> Sections:
+def rankings(comparison: Comparison, results: Sequence[CandidateResult]) -> Sections:
     shown = ranking_columns(comparison)
     headers = {
         "replicas": "Replicas\n(range)",
@@ -42,7 +42,7 @@ def rankings(comparison: Comparison) -> Sections:
     keys = [key for key in headers if key in shown]
     for ranking in comparison.rankings:
         table = figures_table("\nCandidate", *map(headers.__getitem__, keys))
-        for result in map(comparison.named, ranking.names):
+        for result in (each for each in results if each.name in ranking.names):
             cells = _ranking_cells(result)
             flag = _STATUS[result.status] or "poor fit" * result.has_poor_fit
             name = plain(result.name) + plain(f" ({flag})" if flag and result.status == "ok" else "", "red")
@@ -86,9 +86,9 @@ def latencies(comparison: Comparison) -> Sections:
     yield from _shown("Latency, and one replica flat out" if shown else "One replica flat out", table)
 
 
-def waterfalls(comparison: Comparison, most: int) -> Sections:
+def waterfalls(comparison: Comparison, results: Sequence[CandidateResult]) -> Sections:
     """Without the steps that add nothing for any candidate. A request can cost too little to show per thousand."""
-    results = [result for result in comparison.ranked if result.name in comparison.waterfalls][:most]
+    results = [result for result in results if result.name in comparison.waterfalls]
     costs = {result.name: result.unit_cost.value for result in results if result.unit_cost}
     is_tiny = not comparison.has_tokens and min(costs.values(), default=1) < 0.1
     scale, unit = (1000, "million useful requests") if is_tiny else (1, comparison.unit)

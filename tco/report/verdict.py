@@ -24,7 +24,7 @@ _STEP_LABELS: dict[StepKey, str] = {
 def verdict_text(comparison: Comparison, years: YearsPlan | None = None, place: Place = "terminal") -> str:
     """Who is cheapest now and, with a plan over years, who is cheapest over that."""
     within = (qualifier for qualifier in comparison.qualifiers if qualifier.code in _IN_THE_VERDICT)
-    findings = (comparison.verdict, *within, *getattr(years, "verdict", ()))
+    findings = (comparison.verdict, *within, *(years.verdict if years else ()))
     return " ".join(sentence(finding, place) for finding in findings)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tco.comparison.results import Comparison, named_notices
 from tco.finding import Finding
 from tco.report.sentences import Place, sentence
-from tco.wording import listed
+from tco.wording import counted, listed
 
 _IN_THE_VERDICT = ("costs_left_out_differ",)
 _GRAVE = {
@@ -15,30 +15,31 @@ _GRAVE = {
     "different_models": "the candidates serve different models",
     "model_not_named": "nothing shows that the candidates serve one model",
     "files_skipped": "some files were not read",
-    "quality_within_error": "the score is within its error of the gate",
+    "quality_within_error": "within its error of the gate",
     "quality_direction": "the gate and the score point opposite ways",
     "quality_score_assumed": "the first of several scores was used",
     "short_trace": "the log is too short to show a day's rhythm",
     "unstable": "the backlog only grows",
-    "fleet_may_fail": "the fleet fails at the cautious end of its range",
-    "fleet_may_pass": "the fleet passes at the optimistic end of its range",
+    "fleet_may_fail": "fails at the cautious end of its range",
+    "fleet_may_pass": "passes at the optimistic end of its range",
     "short_period": "the period ends before queues build",
     "peak_left_out": "the period leaves out the week's peak",
     "replaced_by_trace": "the trace replaces some of the traffic's settings",
     "no_latency_limit": "there is no latency limit",
+    "lower_max_saves": "a lower autoscale.max would pass for less",
     "spares_in_use": "the fleet needs its spares to pass",
 }
 """These could change the decision whichever candidate they concern."""
 _OF_A_CONTENDER = {
-    "lengths_outside_measured": "the traffic's lengths were not measured",
+    "lengths_outside_measured": "these lengths were not measured",
     "batch_outside_measured": "batches run above those measured",
-    "closed_loop_only": "measured in closed loop, so capacity may be overstated",
-    "never_saturates": "never measured flat out, so the cost may be overstated",
-    "different_precisions": "precisions differ, so part of the gap is not the hardware",
+    "closed_loop_only": "closed-loop runs may overstate capacity",
+    "never_saturates": "never measured flat out",
+    "different_precisions": "part of the gap is precision, not hardware",
     "power_not_wall": "power was not read at the wall",
-    "idle_power_unknown": "idle power is unknown, so energy is too high",
-    "borderline_fleet": "attainment is within sampling error of its target",
-    "slo_at_risk": "the measurements also allow a replica too slow for the SLO",
+    "idle_power_unknown": "idle power is unknown",
+    "borderline_fleet": "within sampling error of the target",
+    "slo_at_risk": "may be too slow for the SLO at any size",
     "single_point": "one measured load is not a curve",
     "single_stream": "measured one request at a time",
     "latency_not_measured": "no latency was measured",
@@ -62,12 +63,13 @@ class Brief(NamedTuple):
     text: str
     """In full, for the best-ranked of them."""
 
-    @property
-    def headline(self) -> str:
+    def headline(self, width: int = 200) -> str:
+        """The names give way to their count where they would not fit."""
         short = (_GRAVE | _OF_A_CONTENDER).get(self.code)
         if short is None or self.code == "files_skipped":  # That one is only of use with the files' names.
             return self.text
-        return f"{', '.join(self.names)}: {short}." if self.names else f"{short[0].upper()}{short[1:]}."
+        endings = (f": {', '.join(self.names)}.", f": {counted(len(self.names), 'candidate')}.") if self.names else ()
+        return short[0].upper() + short[1:] + next((each for each in endings if len(short + each) <= width), ".")
 
 
 def brief_warnings(comparison: Comparison, place: Place = "terminal") -> list[Brief]:

@@ -71,6 +71,10 @@ class Api(Section):
     output_per_m: Money = 0.0
     """Work without replies needs none."""
     cached_input_per_m: Money | None = None
+    cache_write_per_m: Money | None = None
+    """While its cache is in use, the price of the prompt tokens that were not found in it."""
+    cached_share: Share | None = None
+    """Of the prompt tokens, those found in its cache. Left out, all that repeat an earlier prompt."""
     attainment: Target = 1.0
 
     @model_validator(mode="after")

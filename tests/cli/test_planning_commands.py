@@ -104,7 +104,7 @@ def test_simulate_runs_the_stated_fleet_even_when_it_is_too_small():
 def test_the_report_fits_80_columns_and_a_name_stays_text():
     name = "[bold]x\x1b[31m"
     plan = written(GPU | {"name": name, "caveats": "Measured warm."}, CPU | {"name": "a-long-name-" * 6})
-    report = tco("compare", plan).stdout
+    report = tco("compare", plan).stdout + tco("compare", plan, "--details").stdout
     assert max(map(len, report.splitlines())) <= 80
     assert "\x1b" not in report
     assert "…" not in report

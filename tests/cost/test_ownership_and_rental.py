@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
@@ -54,3 +55,18 @@ def test_one_request_draws_nearly_as_much_as_forty():
     hours_at_batch = np.zeros(41)
     hours_at_batch[[1, 40]] = 100, 10
     assert idle_kwh(draw, 730) + load_kwh(draw, hours_at_batch) == approx((620 * 20 + 100 * 294 + 10 * 311) / 1000)
+
+
+@pytest.mark.parametrize(
+    ("prices", "share", "per_m"),
+    [
+        ({"cached_input_per_m": 0.3, "cache_write_per_m": 3.75}, 0.9, 0.9 * 0.3 + 0.1 * 3.75),
+        ({"cached_input_per_m": 0.3, "cache_write_per_m": 3.75}, 0, 3),
+        ({"cached_input_per_m": 0.3}, 0.9, 0.9 * 0.3 + 0.1 * 3),
+        ({"cache_write_per_m": 3.75}, 0.9, 0.9 * 3 + 0.1 * 3.75),
+        ({}, 0.9, 3),
+    ],
+)
+def test_an_api_bills_each_prompt_token_once_as_read_written_or_plain(prices, share, per_m):
+    lines = api_lines(Api(input_per_m=3, output_per_m=15, **prices), 1e6, 0, share)
+    assert (sum(line.quantity for line in lines), sum(line.amount for line in lines)) == approx((1, per_m))

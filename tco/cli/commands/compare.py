@@ -3,9 +3,16 @@ from typing import Annotated
 
 import typer
 
-from tco.cli.console import JsonFlag
+from tco.cli.console import DetailsFlag, JsonFlag
 from tco.cli.exports import Csv, Exports, Html, Markdown, Xlsx
-from tco.cli.options import AllWarningsFlag, CheckFlag, ExactFlag, ScenarioFlags, Scheduler, with_scenario_flags
+from tco.cli.options import (
+    AllWarningsFlag,
+    CheckFlag,
+    ExactFlag,
+    ScenarioFlags,
+    Scheduler,
+    with_scenario_flags,
+)
 from tco.errors import InputError
 
 
@@ -28,6 +35,7 @@ def command(
     csv: Csv = None,
     markdown: Markdown = None,
     check: CheckFlag = False,
+    details: DetailsFlag = False,
     all_warnings: AllWarningsFlag = False,
     scheduler: Scheduler = None,
     as_json: JsonFlag = False,
@@ -45,7 +53,7 @@ def command(
         comparison = compared(paths or [], flags, "exact" if exact else "sampled", planner, exports, model)
         years = years_if_asked(planner, comparison)
         failure = exports.write(planner, comparison, years)
-    show(comparison, as_json, all_warnings, years, changes_since(earlier, comparison) if earlier else None)
+    show(comparison, as_json, details, all_warnings, years, changes_since(earlier, comparison) if earlier else None)
     if failure:
         raise failure
     if check and not comparison.any_passes:

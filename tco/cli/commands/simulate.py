@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from tco.cli.console import JsonFlag
+from tco.cli.console import DetailsFlag, JsonFlag
 from tco.cli.exports import Csv, Exports, Html, Markdown, Xlsx
 from tco.cli.options import AllWarningsFlag, CheckFlag, ScenarioFlags, Scheduler, with_scenario_flags
 
@@ -17,6 +17,7 @@ def command(
     csv: Csv = None,
     markdown: Markdown = None,
     check: CheckFlag = False,
+    details: DetailsFlag = False,
     all_warnings: AllWarningsFlag = False,
     scheduler: Scheduler = None,
     as_json: JsonFlag = False,
@@ -28,7 +29,7 @@ def command(
     with planner_with_progress(scheduler) as planner:
         comparison = compared([scenario], flags, "stated", planner, exports)
         failure = exports.write(planner, comparison)
-    show(comparison, as_json, all_warnings)
+    show(comparison, as_json, details, all_warnings)
     if failure:
         raise failure
     if check and not comparison.any_passes:

@@ -6,6 +6,7 @@ from itertools import accumulate
 import altair as alt
 
 from tco.comparison.results import CandidateResult, Comparison, Ranking
+from tco.comparison.shortlist import best_few
 from tco.cost.lines import CATEGORIES
 from tco.report.charts.style import (
     CATEGORY_COLOURS,
@@ -133,7 +134,7 @@ def steps_chart(comparison: Comparison, result: CandidateResult) -> Chart | None
 
 
 def _results(comparison: Comparison, ranking: Ranking | None) -> Sequence[CandidateResult]:
-    return [comparison.named(name) for name in ranking.names] if ranking else comparison.ranked
+    return best_few([comparison.named(name) for name in ranking.names] if ranking else comparison.ranked)
 
 
 def _amount_axis(title: str, high: float, room: float) -> alt.X:

@@ -12,6 +12,7 @@ from tco.wording import amount, counted, figure, listed, money, percent
 if TYPE_CHECKING:
     from tco.comparison.results import CandidateResult, OtherVolume, PriceCut, Ranking, StepKey, Tipping
     from tco.finding import Finding
+    from tco.scenario.candidate import Candidate
 
 LeftOut = Sequence[tuple[str, Sequence[str]]]
 
@@ -45,6 +46,13 @@ _LOST_AT = {
     "missed": "it misses more requests",
     "overheads": "its overheads are higher, or its discounts smaller",
 }
+
+
+def price_unit(key: str, candidate: Candidate) -> str:
+    """A rate is an instance's where one holds several replicas."""
+    if candidate.rent and candidate.rent.replicas_per_instance > 1 and key.startswith("rent."):
+        return "an instance-hour" if key == "rent.hourly" else "a reserved instance-hour"
+    return PRICE_UNITS[key]
 
 
 def fleet_in_words(result: CandidateResult) -> str:
@@ -198,7 +206,7 @@ def api_assumed(name: str, attainment: float) -> str:
 @words
 def tipping_price(tipping: Tipping, currency: str) -> str:
     def price(cut: PriceCut) -> str:
-        return f"{money(_rounded_down(cut.wins_below), currency)} {PRICE_UNITS[cut.key]}"
+        return f"{money(_rounded_down(cut.wins_below), currency)} {price_unit(cut.key, tipping.candidate)}"
 
     def way(cuts: Sequence[PriceCut]) -> str:
         was = f"its {money(cuts[0].now, currency)}" if len(cuts) == 1 else "each"
@@ -206,11 +214,13 @@ def tipping_price(tipping: Tipping, currency: str) -> str:
         return f"below {listed([price(cut) for cut in cuts])} ({off} off {was})"
 
     if tipping.ways:
-        return f"{tipping.candidate} would win {', or '.join(map(way, tipping.ways))}."
+        return f"{tipping.candidate.name} would win {', or '.join(map(way, tipping.ways))}."
     free = (
-        "with free tokens" if tipping.key.startswith("api.") else f"at {money(0, currency)} {PRICE_UNITS[tipping.key]}"
+        "with free tokens"
+        if tipping.key.startswith("api.")
+        else f"at {money(0, currency)} {price_unit(tipping.key, tipping.candidate)}"
     )
-    return f"{tipping.candidate} would lose on its other costs alone, even {free}."
+    return f"{tipping.candidate.name} would lose on its other costs alone, even {free}."
 
 
 def _rounded_down(price: float) -> float:

@@ -34,6 +34,7 @@ LINES: dict[Item, Line] = {
     "extras": Line("Rental extras", "replica_months", "replica-month", "From Inputs"),
     "api_input": Line("API input", "api_input", "million tokens", "From Inputs"),
     "api_cached_input": Line("API cached input", "api_cached_input", "million tokens", "From Inputs"),
+    "api_cache_write": Line("API cache writes", "api_cache_write", "million tokens", "From Inputs"),
     "api_output": Line("API output", "api_output", "million tokens", "From Inputs"),
     "energy": Line("Energy", "kwh", "server kWh", "Electricity price x PUE"),
     "software": Line("Software", "replica_months", "replica-month", "From Inputs"),
@@ -46,6 +47,7 @@ QUANTITIES = {
     "replica_months": "Replica-months",
     "api_input": "API input, million tokens",
     "api_cached_input": "API cached input, million tokens",
+    "api_cache_write": "API cache writes, million tokens",
     "api_output": "API output, million tokens",
     "kwh": "kWh before PUE",
 }
@@ -61,6 +63,7 @@ def items_of(candidate: Candidate, fully_loaded: bool = False) -> tuple[Item, ..
     if api := candidate.api:
         items += ["api_input", "api_output"]
         items += ["api_cached_input"] if api.cached_input_per_m is not None else []
+        items += ["api_cache_write"] if api.cache_write_per_m is not None else []
     elif own := candidate.own:
         items += PER_SERVER if own.price is not None and (fully_loaded or not own.sunk) else ()
         items += ["energy", "software"]

@@ -89,6 +89,14 @@ class Contents:
         return styles.money(self.currency, self.unit_decimals)
 
     @property
+    def other_unit_money(self) -> Style:
+        """Requests stand beside tokens, and input tokens beside requests."""
+        results = self.comparison.candidates
+        per_request = (cost.value for result in results if (cost := result.cost_per_1k_useful_requests))
+        costs = per_request if self.comparison.has_tokens else (result.cost_per_m_input_tokens for result in results)
+        return styles.money(self.currency, styles.decimals_for(costs))
+
+    @property
     def month_decimals(self) -> int:
         """Cents only where a bill is small."""
         totals = (result.bill.total for result in self.comparison.candidates if result.bill)

@@ -70,6 +70,9 @@ def _per_unit(contents: Contents) -> Iterator[Row]:
     per_1k = (cost.value for result in results if (cost := result.cost_per_1k_useful_requests))
     style = styles.money(contents.currency, styles.decimals_for(per_1k))
     yield Row("per_1k_requests", "Per thousand useful requests", style | BOLD, "Requests that met the targets")
+    if comparison.has_prompts:
+        style = styles.money(contents.currency, styles.decimals_for(each.cost_per_m_input_tokens for each in results))
+        yield Row("per_m_input_tokens", "Per million input tokens", style, "The whole bill, over their prompts")
     style = styles.money(contents.currency, styles.decimals_for(map(cost_at_peak, results)))
     unit = comparison.unit.replace("useful ", "")
     yield Row("at_peak", f"At peak, per {unit}", style, "One replica flat out, as vendors quote it. Not ranked")
@@ -80,7 +83,7 @@ def _quantities(contents: Contents, rated: Sequence[Item]) -> Iterator[Row]:
     yield Row("", "Quantities a month, from the simulation")
     yield Row("number", "Row of Simulation", COUNT, "The cheapest fleet at the chosen volume")
     yield Row("replicas", "Replicas", COUNT, "When autoscaled, the most at once")
-    yield Row("spares", "Spare replicas", COUNT)
+    yield Row("spares", "Replicas held spare", COUNT, "An owned spare is a whole server, with all its replicas")
     for key, label in QUANTITIES.items():
         if any(LINES[item].quantity == key for item in rated):
             yield Row(key, label, COUNT if key == "servers" else DECIMAL, _QUANTITY_NOTES.get(key, ""))
@@ -89,5 +92,7 @@ def _quantities(contents: Contents, rated: Sequence[Item]) -> Iterator[Row]:
         if comparison.scenario.site.co2_kg_per_kwh is not None:
             yield Row("co2", "CO2, kg", COUNT)
     yield Row("useful_requests", "Useful requests", COUNT)
+    if comparison.has_prompts:
+        yield Row("useful_input", "Useful input tokens", COUNT)
     if comparison.has_tokens:
         yield Row("useful_tokens", "Useful output tokens", COUNT)

@@ -109,6 +109,16 @@ class Costs:
             self._per_unit(account, peaks.get(name), is_priced)
             self._memo(account, simulation)
 
+    @property
+    def _units(self) -> list[tuple[str, str]]:
+        """The row of each cost per unit, with the row of the useful work that it divides by."""
+        comparison = self._contents.comparison
+        return [
+            ("per_1k_requests", "useful_requests"),
+            *[("per_m_input_tokens", "useful_input")] * comparison.has_prompts,
+            *[("per_m_tokens", "useful_tokens")] * comparison.has_tokens,
+        ]
+
     def _put(self, account: Account, key: str, content: Term, is_named: bool = False) -> Cell:
         row, style = self._rows[key]
         cell = self.sheet.put(row, account.column, content, style | (styles.QUIET if account.is_part else {}))
@@ -127,7 +137,7 @@ class Costs:
         status = simulation.look_up("status", number)
         unpriced = when(status.equals(PASSES), STATUS_WORDS["unpriced"], status)
         self._put(account, "status", when(is_priced, status, unpriced), is_named=True)
-        for key in ("useful_requests", *["useful_tokens"] * self._contents.comparison.has_tokens):
+        for _, key in self._units:
             self._put(account, key, simulation.look_up(key, number))
         for key in ("replicas", "spares") if account.parts else ():
             self._put(account, key, total(*(part.cells[key] for part in account.parts if key in part.cells)))
@@ -153,11 +163,12 @@ class Costs:
 
     def _per_unit(self, account: Account, peak: Peak | None, is_priced: Condition) -> None:
         has_tokens, cells = self._contents.comparison.has_tokens, account.cells
-        units = [("per_1k_requests", "useful_requests"), *[("per_m_tokens", "useful_tokens")] * has_tokens]
-        for key, useful in units:
-            cost = unit_cost(cells["total"], cells[useful], useful == "useful_tokens")
+        for key, useful in self._units:
+            cost = unit_cost(cells["total"], cells[useful], useful != "useful_requests")
             self._put(account, key, or_none(all_of(account.has_cost, cells[useful] > 0), cost), is_named=True)
-        cells["unit_cost"] = cells[units[-1][0]]
+        cells["unit_cost"] = cells["per_m_tokens" if has_tokens else "per_1k_requests"]
+        if (other := cells.get("per_1k_requests" if has_tokens else "per_m_input_tokens")) is not None:
+            cells["other_unit"] = other
         at_peak: Term = styles.NONE
         if peak and peak.per_s.value:
             hourly = _peak_hourly(account, peak)

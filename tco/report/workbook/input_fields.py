@@ -1,7 +1,7 @@
 """What each input is called, what it counts, and the values that it may take."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tco.comparison.results import Comparison
 from tco.report.workbook import styles
@@ -41,11 +41,11 @@ RENTAL_FALL = Field(
 CONTRACT = Field("finance.contract_months", "Rental contract", "months at one price", styles.COUNT, least=1)
 
 _RENT = (
-    Field("rent.hourly", "Rental rate", "{} an instance-hour", styles.PRECISE, unstated=NO_PRICE),
+    Field("rent.hourly", "Rental rate", "{} a replica-hour", styles.PRECISE, unstated=NO_PRICE),
     Field("rent.extras_per_month", "Rental extras", "{} a replica-month"),
 )
 _RESERVED = (
-    Field("rent.reserved_hourly", "Reserved rate", "{} an instance-hour", styles.PRECISE),
+    Field("rent.reserved_hourly", "Reserved rate", "{} a replica-hour", styles.PRECISE),
     Field("rent.reserved_replicas", "Reserved replicas", f'replicas, or "{CHEAPEST}"', styles.COUNT, unstated=CHEAPEST),
 )
 _OWN = (
@@ -62,6 +62,7 @@ _API = (
     Field("api.output_per_m", "API output price", "{} a million tokens", styles.PRECISE),
 )
 _CACHED = Field("api.cached_input_per_m", "API cached input price", "{} a million tokens", styles.PRECISE)
+_CACHE_WRITE = Field("api.cache_write_per_m", "API cache write price", "{} a million tokens", styles.PRECISE)
 _SOFTWARE = Field("software_per_month", "Software", "{} a replica-month")
 _OPERATIONS = Field("operations_per_month", "Operations", "{} a month, whole fleet")
 
@@ -92,11 +93,14 @@ def price_fields(candidate: Candidate) -> Iterator[Field]:
     if candidate.api:
         yield from _API
         yield from [_CACHED] * (candidate.api.cached_input_per_m is not None)
+        yield from [_CACHE_WRITE] * (candidate.api.cache_write_per_m is not None)
     elif candidate.own:
         yield from _OWN if candidate.own.price is not None else ()
     elif not candidate.hybrid:
-        yield from _RENT
-        yield from _RESERVED if candidate.rent and candidate.rent.reserved_hourly is not None else ()
+        is_reserved = candidate.rent and candidate.rent.reserved_hourly is not None
+        for each in (*_RENT, *(_RESERVED if is_reserved else ())):
+            is_rate = each.key.endswith("hourly") and candidate.rent and candidate.rent.replicas_per_instance > 1
+            yield replace(each, unit="{} an instance-hour") if is_rate else each
     yield from [_SOFTWARE] * bool(candidate.measurements)
     yield _OPERATIONS
 
@@ -113,11 +117,12 @@ def simulated_inputs(comparison: Comparison) -> Iterator[tuple[str, float | str,
         tables["traffic"] = {key: value for key, value in tables["traffic"].items() if not key.endswith("_tokens")}
     tables["candidate"] = {each.pop("name"): each for each in tables["candidate"]}
     for each in tables["candidate"].values():
-        for key in ("measurements", "caveats", "facts"):
+        for key in ("measurements", "caveats", "facts", "price_source", "priced_on"):
             each.pop(key, None)
     shown = ("traffic", "job", "slo", "client", "quality", "finance", "cautious", "candidate")
+    spare_servers = [f"candidate.{each.name}.fleet.spare" for each in scenario.candidates if each.own]
     for key, value in _flat({name: tables[name] for name in shown if name in tables}):
-        yield key, value, _unit(key, value)
+        yield key, value, "servers" if key in spare_servers else _unit(key, value)
 
 
 def _unit(key: str, value: float | str) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from tco.report.ranking_table import price_source
+from tco.report.sentences.verdict import PRICE_UNITS
 from tco.report.workbook import input_fields as fields
 from tco.report.workbook import styles
 from tco.report.workbook.book import Book, Cell, Column, Sheet, span
@@ -214,6 +216,8 @@ class _Form:
         shown = value if isinstance(value, int | float) else field.unstated
         source = self._source(field.key, owner) if shown != fields.NO_PRICE else "Type one to have it ranked"
         source += f": {field.key}" if source == _STATED else ""
+        if owner and field.key in PRICE_UNITS and (quoted := price_source(scenario.named(owner))):
+            source = quoted
         label = f"{field.label}: {owner}" if owner else field.label
         row = sheet.add([label, None, field.unit.format(scenario.currency), source])[0].row
         cell = sheet.book.named(sheet.cell(row, 1, shown, field.style | styles.EDITABLE), field.name, owner)

@@ -34,25 +34,27 @@ _COLUMNS = {
     "pool": Column("Pool", styles.TEXT, 16),
     "status": Column("Targets", styles.TEXT, 13),
     "replicas": Column("Replicas", styles.COUNT, 10),
-    "spares": Column("Spares", styles.COUNT, 8),
+    "spares": Column("Replicas held spare", styles.COUNT, 10),
     "servers": Column("Servers", styles.COUNT, 9),
     "running_hours": Column("Replica-hours running", styles.COUNT, 14),
     "replica_months": Column(QUANTITIES["replica_months"], styles.DECIMAL, 10),
     "kwh": Column(QUANTITIES["kwh"], styles.COUNT, 11),
     "whole_kwh": Column("kWh with idle", styles.COUNT, 11),
-    **{key: Column(QUANTITIES[key], styles.DECIMAL) for key in ("api_input", "api_cached_input", "api_output")},
+    **{key: Column(QUANTITIES[key], styles.DECIMAL) for key in QUANTITIES if key.startswith("api_")},
     "useful_requests": Column("Useful requests", styles.COUNT, 16),
     "useful_tokens": Column("Useful output tokens", styles.COUNT, 19),
+    "useful_input": Column("Useful input tokens", styles.COUNT, 19),
     "attainment": Column("Attainment", styles.ATTAINMENT, 12),
     "busy_hour": Column("In the busy hour", styles.ATTAINMENT, 10),
     "utilisation": Column("Utilisation", styles.SHARE, 12),
+    "headroom": Column("Headroom", styles.SHARE, 11),
     "ttft_ms": Column("TTFT p95, ms", styles.COUNT, 10),
     "tpot_ms": Column("TPOT p95, ms", styles.COUNT | {"num_format": "#,##0.0"}, 10),
     "e2e_ms": Column("Whole p95, ms", styles.COUNT, 10),
     "place": Column("Place as run", styles.COUNT, 8),
     "reason": Column("Why it fails", styles.AFTER_FIGURES, 70),
 }
-_ALWAYS = ("replicas", "spares", "useful_requests", "utilisation")
+_ALWAYS = ("replicas", "spares", "useful_requests", "utilisation", "headroom")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -134,7 +136,7 @@ def _figures(fleet: Fleet) -> Iterator[Figures]:
             row["pool"] = pool.name
         if pool.usage:
             row |= _of_pool(pool, pool.usage)
-        yield row if place else row | _of_fleet(fleet, result.utilisation, fleet.volume.comparison)
+        yield row if place else row | _of_fleet(fleet, result, fleet.volume.comparison)
 
 
 def _needed(result: CandidateResult) -> Iterator[str]:
@@ -165,17 +167,18 @@ def _of_pool(pool: PoolResult, usage: PoolUsage) -> Figures:
     return figures
 
 
-def _of_fleet(fleet: Fleet, utilisation: float | None, comparison: Comparison) -> Figures:
+def _of_fleet(fleet: Fleet, priced: CandidateResult, comparison: Comparison) -> Figures:
     result, usage = fleet.result, fleet.usage
     served, is_useful = usage.served if usage else result.served, result.status != "fails_quality"
     figures: Figures = {"attainment": served.attainment, "useful_requests": served.on_time * is_useful * bool(usage)}
     if comparison.has_tokens:
         figures["useful_tokens"] = served.on_time_output_tokens * is_useful * bool(usage)
+    if comparison.has_prompts:
+        figures["useful_input"] = served.on_time_input_tokens * is_useful * bool(usage)
     if not comparison.scenario.job:
         figures["busy_hour"] = served.busy_hour_attainment
         figures |= {key: latency.p95 for key in shown_latencies(comparison) if (latency := getattr(served, key))}
-    if utilisation is not None:
-        figures["utilisation"] = utilisation
+    figures |= {key: share for key in ("utilisation", "headroom") if (share := getattr(priced, key)) is not None}
     if fleet.estimate == BEST:
         passes = result.status in ("ok", "unpriced")
         figures["status"] = PASSES if passes else STATUS_WORDS[result.status]

@@ -22,7 +22,7 @@ from tco.report.workbook.workings import Standings, Workings
 from tco.wording import counted
 
 _WARNING = {"bold": True, "indent": 1}
-_WIDTHS = (32, 15, 15, 17, 15, 15, 15, 13, 10, 9, 12, 11)
+_WIDTHS = (30, 14, 14, 15, 13, 13, 12, 13, 12, 10, 10, 11, 11, 11)
 _VERDICT = {"bold": True, "font_size": 12, "bg_color": "#e4eaf2", "indent": 1}
 
 
@@ -84,12 +84,19 @@ class Summary:
             "low": Column("Low end of its range", unit),
             "high": Column("High end of its range", unit),
             "dearer": Column("Above the cheapest", styles.RIGHT | {"num_format": '+#,##0.0%;-#,##0.0%;"-"'}),
+            "other_unit": Column(
+                "Per thousand requests" if comparison.has_tokens else "Per million input tokens",
+                contents.other_unit_money,
+            ),
             "at_peak": Column("At peak (not ranked)", unit),
             "replicas": Column("Replicas", styles.COUNT),
-            "spares": Column("Spares", styles.COUNT),
+            "spares": Column("Replicas held spare", styles.COUNT),
             "utilisation": Column("Utilisation", styles.SHARE),
             "attainment": Column("On time" if comparison.scenario.job else "Within the SLO", styles.ATTAINMENT),
+            "headroom": Column("Headroom, as run", styles.SHARE),
         }
+        if not comparison.has_prompts:
+            del columns["other_unit"]
         sheet.header(list(columns.values()))
         best, rule = standings.of("unit_cost", standings.first), {"bottom": 1, "bottom_color": styles.RULE}
         for place in range(1, len(standings.accounts) + 1):

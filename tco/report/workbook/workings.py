@@ -57,7 +57,7 @@ class Workings:
         self, book: Book, contents: Contents, inputs: Inputs, simulation: Simulation, priced: FleetCosts
     ) -> None:
         self._contents, self._inputs, self._simulation, self._priced = contents, inputs, simulation, priced
-        self.sheet = sheet = book.sheet("Workings", _NOTE, [28, *[14] * 17, 40])
+        self.sheet = sheet = book.sheet("Workings", _NOTE, [28, *[14] * 19, 40])
         sheet.banner(inputs.warning)
         sheet.heading("The row of Simulation that holds the cheapest fleet, at each volume")
         multiples = [Column(f"{volume.multiple:g} x the plan", styles.COUNT) for volume in contents.volumes]
@@ -94,10 +94,12 @@ class Workings:
             "tie": Column("Breaks a tie", styles.COUNT),
             "total": Column("A month", self._contents.month_money),
             "replicas": Column("Replicas", styles.COUNT),
-            "spares": Column("Spares", styles.COUNT),
+            "spares": Column("Replicas held spare", styles.COUNT),
             "attainment": Column("Attainment", styles.ATTAINMENT),
             "utilisation": Column("Utilisation", styles.SHARE),
             "at_peak": Column("At peak", unit),
+            "other_unit": Column("In the other unit", self._contents.other_unit_money),
+            "headroom": Column("Headroom", styles.SHARE),
             "label": Column("In charts", styles.AFTER_FIGURES),
             "apis": Column("APIs that it uses", styles.COUNT),
             "sunk": Column("Pools already owned", styles.COUNT),
@@ -122,9 +124,9 @@ class Workings:
                 put(row, key, or_none(all_of(self._is_plan, is_number(cost)), extreme(cost, *ends)) if ends else NONE)
             put(row, "key", when(all_of(group.equals(OK), is_number(cost)), rounded(cost, 12), 0))
             put(row, "tie", self._simulation.look_up("place", known["number"]))
-            for key in ("total", "replicas", "spares", "at_peak"):
+            for key in ("total", "replicas", "spares", "at_peak", "other_unit"):
                 put(row, key, known.get(key, NONE))
-            for key in ("attainment", "utilisation"):
+            for key in ("attainment", "utilisation", "headroom"):
                 put(row, key, self._simulation.look_up(key, known["number"]))
             put(row, "apis", sum(bool(pool.candidate.api) for pool in account.result.pools))
             put(row, "sunk", sum(bool((own := pool.candidate.own) and own.sunk) for pool in account.result.pools))

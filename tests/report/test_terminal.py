@@ -1,0 +1,49 @@
+"""The one screen that `tco compare` prints."""
+
+from rich.console import Console
+
+from tco.report.terminal import SCREEN_LINES, comparison_report
+from tco.report.verdict import verdict_text
+from tests.comparison.made_up import candidate
+from tests.report import awkward
+
+
+def printed(comparison, **options):
+    console = Console(width=80)
+    with console.capture() as captured:
+        console.print(comparison_report(comparison, **options))
+    return captured.get().splitlines()
+
+
+def crowded():
+    """Five candidates with long names, and as many qualifiers and warnings as can be had."""
+    power = {"loaded_w": 400, "scope": "tdp"}
+    return awkward.compared(
+        candidate("rented-on-demand-east", rent={"hourly": 2}, price_source="Quote of 12 May", operations_per_month=9),
+        candidate("rented-on-demand-west", rent={"hourly": 2.01}, fleet={"spare": 1}),
+        candidate("owned-in-our-own-rack", own={"price": 72_000, "life_years": 3}, power=power),
+        candidate("one-that-has-no-price"),
+        candidate("an-old-and-slow-server", "cpu", rent={"hourly": 0.1}),
+        slo={"ttft_ms": 500, "tpot_ms": 50},
+    )
+
+
+def test_five_candidates_fit_one_screen_with_the_whole_decision():
+    comparison = crowded()
+    lines = printed(comparison)
+    text = " ".join(" ".join(lines).split())
+    assert len(lines) <= SCREEN_LINES
+    assert verdict_text(comparison) in text
+    assert all(each.name in text for each in comparison.candidates)
+    assert "From cost at peak to real cost" in text
+    assert [line for line in lines if "[model_not_named]" in line] == [
+        "- Nothing shows that the candidates serve one model. [model_not_named]"
+    ]
+
+
+def test_the_details_hold_what_the_screen_leaves_out():
+    comparison = crowded()
+    text = " ".join(" ".join(printed(comparison, details=True)).split())
+    assert "at $2.00 a replica-hour (Quote of 12 May)" in text
+    assert "Assumptions" in text
+    assert {each.code for each in comparison.all_notices if each.code not in text} <= {"costs_left_out_differ"}
