@@ -16,6 +16,7 @@ from tco.errors import InputError
 
 if TYPE_CHECKING:
     from tco.comparison.planner import Planner
+    from tco.scenario.measurements import Columns
     from tco.scenario.model import Scenario
     from tco.traffic.readers.options import LogOptions
 
@@ -57,6 +58,16 @@ Settings = Annotated[
         "--set",
         metavar="KEY=VALUE",
         help="Any key of the scenario, such as slo.ttft_ms=800. With no value, its default. May be repeated.",
+        show_default=False,
+    ),
+]
+ColumnPairs = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="NAME=HEADER",
+        help="The header that holds one of a table's columns, or NAME=NUMBER for one that it lacks. May be repeated.",
+        rich_help_panel="Candidates",
         show_default=False,
     ),
 ]
@@ -119,10 +130,16 @@ class ScenarioFlags:
         bool,
         typer.Option("--cautious", help="Size at the cautious end of each fit's range.", rich_help_panel="Simulation"),
     ] = False
+    columns: ColumnPairs = None
     settings: Settings = None
 
     def scenario(self, paths: list[Path], planner: "Planner") -> "Scenario":
-        return self.applied_to(planner.scenario_for(paths))
+        from tco.comparison.sources import scenario_file
+        from tco.comparison.study import scenario_of_curves
+
+        if scenario_file(paths):
+            return self.applied_to(planner.scenario_for(paths))
+        return self.applied_to(scenario_of_curves(paths, planner.sources.curves(paths, columns_of(self.columns))))
 
     def applied_to(self, scenario: "Scenario") -> "Scenario":
         from tco.scenario.changes import with_changes, with_settings
@@ -139,6 +156,10 @@ class ScenarioFlags:
                 yield f"--{name.replace('_', '-')}", dict.fromkeys(self._displaced(name, scenario)) | {key: value}
         if self.trace_column:
             yield "--trace-column", {f"traffic.trace_columns.{name}": texts for name, texts in self._columns().items()}
+        if columns := columns_of(self.columns):
+            measured = [candidate.name for candidate in scenario.candidates if candidate.measurements]
+            pairs = columns.by_name.items()
+            yield "--column", {f"candidate.{name}.columns.{key}": value for name in measured for key, value in pairs}
         for name, (key, convert) in _CANDIDATE_KEYS.items():
             for pair in getattr(self, name) or ():
                 flag = f"--{name} {pair}"
@@ -177,6 +198,21 @@ class ScenarioFlags:
         if name == "e2e_ms" and "slo" not in scenario.model_fields_set:
             return [f"slo.{key}" for key in ("ttft_ms", "tpot_ms") if getattr(self, key) is None]
         return []
+
+
+def columns_of(pairs: list[str] | None) -> "Columns | None":
+    from tco.scenario.measurements import Columns
+
+    stated: dict[str, Any] = {}
+    for pair in pairs or ():
+        name, equals, text = (part.strip() for part in pair.partition("="))
+        if not (equals and name.isidentifier()):
+            raise InputError(f"--column {pair}: should be NAME=HEADER or NAME=NUMBER, such as input_tokens=1000.")
+        try:
+            stated[name] = float(text) if text == "inf" or "." in text else int(text)
+        except ValueError:
+            stated[name] = text
+    return Columns(**stated) if stated else None
 
 
 def split_named(flag: str, pair: str, names: list[str]) -> tuple[str, str]:

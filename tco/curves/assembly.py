@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tco.curves.found import IDENTITY, Found
+from tco.curves.found import Found
 from tco.curves.grouping import Group
-from tco.curves.model import Curve, Point
+from tco.curves.model import IDENTITY, Curve, Point
 from tco.curves.naming import Naming, naming_of_group, naming_of_table, unique_names
 from tco.curves.sidecar import About, Stated, described, with_power
 

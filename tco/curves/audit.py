@@ -1,19 +1,26 @@
-"""What makes measurements doubtful or unlike. Each notice says what it does to the answer and what to measure."""
+"""What makes measurements doubtful or unlike."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
+from typing import TypeVar
 
 from tco.curves.consistency import contradiction, mean_in_flight
 from tco.curves.model import METRICS, Curve, Point
 from tco.curves.model_names import model_family, precision_key, precision_of
-from tco.finding import Finding, Notice
-from tco.text import first_few
+from tco.curves.set_ups import SAME_LENGTHS, are_alike
+from tco.finding import Finding
+
+__all__ = ["SAME_LENGTHS", "Grouped", "Span", "audit_across", "audit_curve", "audit_lengths"]
+
+Value = TypeVar("Value")
+Grouped = tuple[tuple[Value, tuple[str, ...]], ...]
+"""Each value with the names of the curves that have it."""
+Span = tuple[int, int]
 
 OLD_AFTER_DAYS = 731
-SAME_LENGTHS = 1.25
-"""Lengths within this ratio count as the same."""
+_MUCH_CACHED = 0.33
 _NEEDED_REQUESTS = {"p99": 200, "p95": 40, "p90": 20, "p50": 10}
 """Enough for two requests beyond a tail percentile."""
 _FLAT_GAIN = 0.35
@@ -29,6 +36,7 @@ def audit_curve(curve: Curve, today: date | None = None) -> tuple[Finding, ...]:
         *_littles_law(curve),
         *_rate_not_achieved(curve),
         *_failed_requests(curve),
+        *_much_cached(curve),
         *_short_runs(curve),
         *_never_saturates(curve),
         *_closed_loop_only(curve),
@@ -40,44 +48,36 @@ def audit_across(curves: Sequence[Curve]) -> tuple[Finding, ...]:
     """What makes curves unfair to compare. A fact that a curve does not state counts as no difference."""
     notices = []
     if models := _differing(curves, lambda curve: curve.model, model_family):
-        message = (
-            f"The models differ: {models}. Their tokens are not worth the same, so the cheapest may simply be the "
-            "weakest. Measure one model on each, or give each a quality score and set a quality gate."
-        )
-        notices.append(Notice("different_models", message))
+        notices.append(Finding("different_models", models=models))
     if precisions := _differing_precisions(curves):
-        message = (
-            f"The precisions differ: {precisions}. Fewer bits run faster and may answer worse, so part of the gap is "
-            "not the hardware. Score each on your task and set a quality gate, or measure at one precision."
-        )
-        notices.append(Notice("different_precisions", message))
+        notices.append(Finding("different_precisions", precisions=precisions))
     return (*notices, *_different_lengths([curve for curve in curves if curve.has_tokens]))
 
 
 def audit_lengths(curve: Curve, input_tokens: float, output_tokens: float) -> tuple[Finding, ...]:
     """Whether the traffic's mean lengths lie outside those that were measured."""
-    outside = []
-    for side, (name, tokens) in enumerate((("prompts", input_tokens), ("replies", output_tokens))):
-        measured = [length for point in curve.points if (length := (point.input_tokens, point.output_tokens)[side])]
-        if measured and not min(measured) / SAME_LENGTHS <= tokens <= max(measured) * SAME_LENGTHS:
-            outside.append(f"{name} average {tokens:,.0f} tokens against {_span(measured)} measured")
-    message = (
-        f"The traffic's lengths lie outside those measured: {', and '.join(outside)}. Speed there is extrapolated, so "
-        f"the capacity is less sure. Measure with {input_tokens:,.0f} tokens in and {output_tokens:,.0f} out."
-    )
-    return (Notice("lengths_outside_measured", message),) if outside else ()
+
+    def missed(tokens: float, lengths: Iterable[float | None]) -> Span | None:
+        span = _span(measured) if (measured := list(filter(None, lengths))) else None
+        return span if span and not span[0] / SAME_LENGTHS <= tokens <= span[1] * SAME_LENGTHS else None
+
+    prompts = missed(input_tokens, (point.input_tokens for point in curve.points))
+    replies = missed(output_tokens, (point.output_tokens for point in curve.points))
+    if not (prompts or replies):
+        return ()
+    traffic = round(input_tokens), round(output_tokens)
+    return (Finding("lengths_outside_measured", traffic=traffic, prompts=prompts, replies=replies),)
 
 
 def _littles_law(curve: Curve) -> Iterator[Finding]:
-    broken = [(point, problem) for point in curve.points if (problem := contradiction(point, curve))]
-    if broken:
+    if broken := [(point, problem) for point in curve.points if (problem := contradiction(point, curve.max_batch))]:
         point, problem = broken[0]
-        yield Notice(
-            "littles_law",
-            f"Little's law is broken at {_count(len(broken), curve)}: at {_load(point)}, {problem}. A unit or a "
-            "denominator is probably wrong, and the cost is then wrong by as much. Check that times are in ms and that "
-            "throughput counts output tokens for the whole replica, or measure those points again.",
-        )
+        yield Finding("littles_law", among=(len(broken), len(curve.points)), point=point, problem=problem)
+
+
+def _much_cached(curve: Curve) -> Iterator[Finding]:
+    if (share := max(point.cached_prompt_share or 0 for point in curve.points)) >= _MUCH_CACHED:
+        yield Finding("shared_prompt", share=share)
 
 
 def _is_overloaded(point: Point) -> bool:
@@ -91,22 +91,17 @@ def _is_overloaded(point: Point) -> bool:
 def _rate_not_achieved(curve: Curve) -> Iterator[Finding]:
     if behind := [point for point in curve.points if _is_overloaded(point)]:
         first = min(behind, key=lambda point: point.request_rate or 0)
-        yield Notice(
-            "rate_not_achieved",
-            f"The offered rate is above the achieved one at {_count(len(behind), curve)}, from {_load(first)} "
-            f"({first.achieved_rps:.3g} achieved). Latency there depends on how long the run lasted, and the offered "
-            f"rate is not a capacity. Measure longer runs at and below {first.achieved_rps:.3g} requests/s.",
-        )
+        yield Finding("rate_not_achieved", among=(len(behind), len(curve.points)), first=first)
 
 
 def _failed_requests(curve: Curve) -> Iterator[Finding]:
     if failing := [point for point in curve.points if point.errors]:
         worst = max(failing, key=lambda point: (point.errors or 0) / (point.requests or 1))
-        yield Notice(
+        yield Finding(
             "failed_requests",
-            f"{sum(point.errors or 0 for point in failing):,} requests failed, at {_count(len(failing), curve)} (worst "
-            f"at {_load(worst)}). Latencies cover only those that completed, so the server looks better than it was. "
-            "Find the cause, and measure those points again.",
+            errors=sum(point.errors or 0 for point in failing),
+            among=(len(failing), len(curve.points)),
+            worst=worst,
         )
 
 
@@ -119,22 +114,18 @@ def _short_runs(curve: Curve) -> Iterator[Finding]:
             short.append((requests, statistic))
     if short:
         requests, statistic = min(short)
-        yield Notice(
+        yield Finding(
             "short_run",
-            f"The run is too short for its percentiles at {_count(len(short), curve)}: as few as {requests:.0f} "
-            f"requests for a {statistic}. Those tails are rough, and so is the capacity under a tight SLO. Measure at "
-            f"least {_NEEDED_REQUESTS[statistic]} requests a point.",
+            among=(len(short), len(curve.points)),
+            requests=requests,
+            statistic=statistic,
+            needed=_NEEDED_REQUESTS[statistic],
         )
 
 
 def _never_saturates(curve: Curve) -> Iterator[Finding]:
     if not (any(_is_full(point, curve) for point in curve.points) or _levels_off(curve)):
-        yield Notice(
-            "never_saturates",
-            "The measurements never saturate the replica: nothing shows throughput levelling off by "
-            f"{_load(curve.peak)}. It may serve more than was seen, so the fleet and the cost may be overstated. "
-            "Double the load until throughput stops growing.",
-        )
+        yield Finding("never_saturates", peak=curve.peak)
 
 
 def _is_full(point: Point, curve: Curve) -> bool:
@@ -152,7 +143,7 @@ def _levels_off(curve: Curve) -> bool:
     loaded.sort(reverse=True)
     loaded = loaded[:: len(loaded) // _COMPARED + 1]
     for load, _, lengths in loaded:
-        alike = [each for each in loaded if _are_alike(each[2], lengths)]
+        alike = [each for each in loaded if are_alike(each[2], lengths)]
         below = next((each for each in alike if each[0] * 1.2 <= load), None)
         if below and max(each[1] for each in alike) / below[1] < (load / below[0]) ** _FLAT_GAIN:
             return True
@@ -167,42 +158,28 @@ def _closed_loop_only(curve: Curve) -> Iterator[Finding]:
     if not any(point.load_pattern == "open" for point in curve.points):
         light, heavy = (float(f"{(curve.peak.achieved_rps or 0) * share:.2g}") for share in (0.3, 1.1))
         kinds = {point.load_pattern for point in curve.points}
-        what = "closed-loop points only" if kinds == {"closed"} else "closed-loop or batch runs only"
-        yield Notice(
-            "closed_loop_only",
-            f"It has {what}. Real requests arrive at random and disturb one another more, so capacity may be "
-            f"overstated, by a third on one measured GPU. Add two open-loop (Poisson) runs, at about {light:,.12g} "
-            f"and {heavy:,.12g} requests/s.",
-        )
+        yield Finding("closed_loop_only", has_batches=kinds != {"closed"}, light_rps=light, heavy_rps=heavy)
 
 
 def _old_results(curve: Curve, today: date) -> Iterator[Finding]:
     if curve.measured_on and (today - curve.measured_on).days > OLD_AFTER_DAYS:
-        yield Notice(
-            "old_results",
-            f"It was measured on {curve.measured_on}, over two years ago. Servers have become faster since, so the "
-            "cost is probably overstated beside newer results. Measure again with a current release.",
-        )
+        yield Finding("old_results", measured_on=curve.measured_on)
 
 
 def _different_lengths(curves: Sequence[Curve]) -> Iterator[Finding]:
     measured = [_lengths(curve) for curve in curves]
     if len(curves) < 2 or any(
-        all(any(_are_alike(pair, other) for other in each) for each in measured) for pair in measured[0][:_COMPARED]
+        all(any(are_alike(pair, other) for other in each) for each in measured) for pair in measured[0][:_COMPARED]
     ):
         return
-    described = _grouped(
-        (" in and ".join(_span([pair[side] for pair in pairs]) for side in (0, 1)) + " out", curve.name)
+    lengths = _grouped(
+        ((_span([pair[0] for pair in pairs]), _span([pair[1] for pair in pairs])), curve.name)
         for curve, pairs in zip(curves, measured, strict=True)
     )
-    yield Notice(
-        "different_lengths",
-        f"No prompt and reply lengths were measured on every candidate: {described}. Their peak figures cannot be "
-        "compared, and some fits are extrapolated to the traffic's lengths. Measure all of them at those lengths.",
-    )
+    yield Finding("different_lengths", lengths=lengths)
 
 
-def _differing_precisions(curves: Sequence[Curve]) -> str | None:
+def _differing_precisions(curves: Sequence[Curve]) -> Grouped[str]:
     """Beside `X-FP8`, a plain `X` whose results state no precision is the model as it was released."""
     quantised = {model_family(curve.model) for curve in curves if curve.model and precision_of(curve.model)}
 
@@ -214,19 +191,17 @@ def _differing_precisions(curves: Sequence[Curve]) -> str | None:
     return _differing(curves, precision, precision_key)
 
 
-def _differing(curves: Sequence[Curve], fact: Callable[[Curve], str | None], key: Callable[[str], str]) -> str | None:
+def _differing(curves: Sequence[Curve], fact: Callable[[Curve], str | None], key: Callable[[str], str]) -> Grouped[str]:
     spelling: dict[str, str] = {}
     pairs = [(spelling.setdefault(key(value), value), curve.name) for curve in curves if (value := fact(curve))]
-    return _grouped(pairs) if len(spelling) > 1 else None
+    return _grouped(pairs) if len(spelling) > 1 else ()
 
 
-def _grouped(pairs: Iterable[tuple[str, str]]) -> str:
+def _grouped(pairs: Iterable[tuple[Value, str]]) -> Grouped[Value]:
     names = defaultdict(list)
     for value, name in pairs:
         names[value].append(name)
-    return "; ".join(f"{value} ({first_few(each, 3)})" for value, each in list(names.items())[:6]) + (
-        f"; and {len(names) - 6} more" if len(names) > 6 else ""
-    )
+    return tuple((value, tuple(each)) for value, each in names.items())
 
 
 def _pair(point: Point) -> tuple[float, float]:
@@ -237,21 +212,5 @@ def _lengths(curve: Curve) -> list[tuple[float, float]]:
     return list(dict.fromkeys(_pair(point) for point in curve.points if point.output_tokens))
 
 
-def _are_alike(one: tuple[float, float], other: tuple[float, float]) -> bool:
-    return all(1 / SAME_LENGTHS <= mine / theirs <= SAME_LENGTHS for mine, theirs in zip(one, other, strict=True))
-
-
-def _span(values: list[float]) -> str:
-    return " to ".join(dict.fromkeys(f"{value:,.0f}" for value in (min(values), max(values))))
-
-
-def _count(points: int, curve: Curve) -> str:
-    return "its one point" if len(curve.points) == 1 else f"{points} of {len(curve.points)} points"
-
-
-def _load(point: Point) -> str:
-    if point.load_pattern == "open":
-        return f"{point.request_rate:.3g} requests/s offered"
-    if point.load_pattern == "all_at_once":
-        return f"{point.requests or point.concurrency} requests at once"
-    return f"{'batch' if point.load_pattern == 'static' else 'concurrency'} {point.concurrency}"
+def _span(values: list[float]) -> Span:
+    return round(min(values)), round(max(values))

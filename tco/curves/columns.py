@@ -21,8 +21,18 @@ class Column:
 
 
 LATENCIES = tuple(f"{metric}_{statistic}_ms" for metric in METRICS for statistic in STATISTICS)
+UNKNOWN = "unknown"
+"""In `input_tokens`, for results that give no prompt length. An empty cell there is a mistake."""
+LOAD_WORDS: dict[str, dict[str, str | float]] = {
+    "concurrent": {"load_pattern": "closed"},
+    "throughput": {"load_pattern": "closed"},
+    "synchronous": {"load_pattern": "closed", "concurrency": 1},
+    "poisson": {"load_pattern": "open", "arrival_cv": 1.0},
+    "constant": {"load_pattern": "open", "arrival_cv": 0.0},
+}
+"""The load generators' words for a `load_pattern`."""
 POINT_COLUMNS = (
-    Column("load_pattern", "text", choices=get_args(LoadPattern)),
+    Column("load_pattern", "text", choices=(*get_args(LoadPattern), *LOAD_WORDS)),
     Column("concurrency", "count", "requests", "max_concurrency concurrent_requests concurrent_users users clients"),
     Column("request_rate", unit="requests/s", aliases="offered_rate offered_rps arrival_rate request_rate_per_s"),
     Column("arrival_cv"),
@@ -65,6 +75,18 @@ CURVE_COLUMNS = (
     Column("caveats", "text"),
 )
 COLUMNS = {column.name: column for column in (*CURVE_COLUMNS, *POINT_COLUMNS)}
+_DERIVING_COLUMNS = (
+    Column("mean_in_flight", unit="requests"),
+    Column("requests_sent", "count", "requests"),
+    Column("total_input_tokens", unit="tokens"),
+    Column("total_output_tokens", unit="tokens"),
+    Column("total_tokens_per_s", unit="tokens/s"),
+    Column("output_tokens_per_s_per_device", unit="tokens/s"),
+    Column("output_tokens_per_s_per_user", unit="tokens/s"),
+    Column("repeat", "text"),
+)
+MAPPABLE = COLUMNS | {column.name: column for column in _DERIVING_COLUMNS}
+"""What a home-made column can be mapped to. Those beyond the table's own only serve to derive what a row lacks."""
 
 _SYNONYMS = {"avg": "mean", "average": "mean", "median": "p50", "e2el": "e2e", "std": "sd", "stdev": "sd"}
 _SYNONYMS |= dict.fromkeys(("tok", "token"), "tokens") | dict.fromkeys(("req", "request"), "requests")

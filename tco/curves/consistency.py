@@ -1,6 +1,7 @@
 """Whether a point's figures agree with one another. A wrong unit or denominator shows as a contradiction."""
 
-from tco.curves.model import Curve, Point
+from tco.curves.model import Point
+from tco.finding import Finding
 
 _WITH_MEANS = 1.3
 _WITH_MEDIANS = 1.8
@@ -11,9 +12,9 @@ _LONG_RUN_ROUNDS = 20
 """With so many requests for each client, the start and the drain no longer matter."""
 
 
-def contradiction(point: Point, curve: Curve) -> str | None:
-    """The first contradiction, as a clause."""
-    return _throughputs(point) or _in_flight(point, curve) or _latencies(point) or _rates(point)
+def contradiction(point: Point, max_batch: int | None = None) -> Finding | None:
+    """The first one."""
+    return _throughputs(point) or _in_flight(point, max_batch) or _latencies(point) or _rates(point)
 
 
 def mean_in_flight(point: Point) -> float | None:
@@ -22,47 +23,44 @@ def mean_in_flight(point: Point) -> float | None:
     return point.achieved_rps * latency_ms / 1000 if latency_ms and point.achieved_rps else None
 
 
-def _throughputs(point: Point) -> str | None:
+def _throughputs(point: Point) -> Finding | None:
     if not (point.output_tokens_per_s and point.requests_per_s and point.output_tokens):
         return None
     implied = point.requests_per_s * point.output_tokens
     if _agree(implied, point.output_tokens_per_s, _WITH_MEANS):
         return None
-    return (
-        f"{point.requests_per_s:.3g} requests/s of {point.output_tokens:,.0f} tokens make {implied:,.4g} output "
-        f"tokens/s, not {point.output_tokens_per_s:,.5g}"
-    )
+    return Finding("throughputs_contradicted", point=point, implied=implied)
 
 
-def _in_flight(point: Point, curve: Curve) -> str | None:
+def _in_flight(point: Point, max_batch: int | None) -> Finding | None:
     in_flight, slack = mean_in_flight(point), _slack(point)
     if not (in_flight and point.achieved_rps):
         return None
     whole_ms = point.typical_ms("e2e") or _summed_ms(point)
-    clause = f"throughput times latency gives {in_flight:,.3g} requests in flight"
+    finding = Finding("concurrency_contradicted", in_flight=in_flight)
     if point.concurrency and in_flight > point.concurrency * slack:
-        return clause
+        return finding
     if point.concurrency and point.load_pattern in ("closed", "static") and whole_ms and not point.errors:
         clients = min(point.concurrency, point.requests or point.concurrency)
         is_long = (point.requests or 0) >= _LONG_RUN_ROUNDS * clients
-        return clause if in_flight < clients / slack / (1 if is_long else _RAMPS) else None
+        return finding if in_flight < clients / slack / (1 if is_long else _RAMPS) else None
     decoding = point.achieved_rps * (_decode_ms(point) or 0) / 1000
-    if curve.max_batch and decoding > curve.max_batch * _WITH_MEDIANS:
-        return f"throughput times TPOT gives {decoding:,.3g} requests in a batch of at most {curve.max_batch}"
+    if max_batch and decoding > max_batch * _WITH_MEDIANS:
+        return Finding("batch_contradicted", decoding=decoding, max_batch=max_batch)
     return None
 
 
-def _latencies(point: Point) -> str | None:
+def _latencies(point: Point) -> Finding | None:
     summed_ms, e2e_ms = _summed_ms(point), point.typical_ms("e2e")
     # The mean of TPOT counts a short reply as much as a long one, so it is only near the time for each token.
     if not (summed_ms and e2e_ms) or _agree(summed_ms, e2e_ms, 2 * _slack(point)):
         return None
-    return f"TTFT and TPOT add up to {summed_ms:,.4g} ms, but the end-to-end time is {e2e_ms:,.4g} ms"
+    return Finding("latencies_contradicted", summed_ms=summed_ms, e2e_ms=e2e_ms)
 
 
-def _rates(point: Point) -> str | None:
+def _rates(point: Point) -> Finding | None:
     if point.request_rate and point.achieved_rps and point.achieved_rps > point.request_rate * _WITH_MEDIANS:
-        return f"{point.achieved_rps:.3g} requests/s were achieved"
+        return Finding("rate_contradicted", achieved_rps=point.achieved_rps)
     return None
 
 

@@ -16,6 +16,9 @@ MAX_FOLDER_DEPTH = 40
 class Skipped:
     path: Path
     reason: str
+    """A code, which the report words."""
+    problem: str = ""
+    """From the error that reading it gave."""
 
 
 def is_inside(path: Path, folder: Path | None) -> bool:
@@ -43,17 +46,17 @@ def _walk(folder: Path, confine_to: Path | None, visited: set[str], depth: int) 
     except OSError as error:
         if depth == 0:
             raise unreadable(folder, error) from error
-        yield Skipped(folder, "cannot be opened")
+        yield Skipped(folder, "unreadable")
         return
     for is_link, name, is_folder in children:
         path = folder / name
         if name.startswith(".") or name == "__MACOSX":
             yield Skipped(path, "hidden")
         elif is_link and not is_inside(path, confine_to):
-            yield Skipped(path, "a link that leads outside the folder")
+            yield Skipped(path, "link_outside")
         elif not is_folder:
             yield path
         elif os.path.realpath(path) in visited:
-            yield Skipped(path, "a link to a folder that was already read")
+            yield Skipped(path, "link_read")
         else:
             yield from _walk(path, confine_to, visited, depth + 1)

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from tco.curves.model import IDENTITY
 from tco.curves.places import Place
 from tco.curves.readers.run import Run
 from tco.curves.sidecar import Stated
-
-IDENTITY = ("model", "server", "hardware", "device", "devices", "precision", "host_cores", "max_batch", "token_budget")
-"""Runs that differ in one of these were measured on different replicas."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,20 +1,19 @@
 """Runs into curves. Joining two replicas' points gives a wrong cost with no error, so doubt keeps them apart."""
 
-import math
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tco.curves.duplicates import twins_of
-from tco.curves.found import IDENTITY, Found
-from tco.curves.model import Point
-from tco.curves.sidecar import SIDECAR_NAME
-from tco.finding import Finding, Notice
+from tco.curves.found import Found
+from tco.curves.model import IDENTITY, Point
+from tco.curves.repeats import disagreeing_repeats
+from tco.curves.set_ups import SAME_LENGTHS, has_split_pools, label_of, set_ups_of
+from tco.finding import Finding
 
-_REPEAT_SPREAD = 1.3
-"""The ratio between the throughputs of two repeats above which they are unlikely to be one replica's."""
-_LENGTH_STEP = 1.25
+_POOLS_IN_A_NAME = re.compile(r"(?i)ctx_[1-9]\d*_gen_[1-9]|(?<![a-z\d])\d+p\d+d(?![a-z])|disagg(?!.false)")
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,8 @@ class Group:
     runs: tuple[Found, ...]
     twins: tuple[Found, ...]
     notices: tuple[Finding, ...]
+    set_up: tuple[str, ...]
+    """Words for the settings that tell it from the other runs in its files."""
 
     def fact(self, key: str) -> Any:
         return next((value for each in self.runs + self.twins if (value := getattr(each.run, key))), None)
@@ -42,10 +43,7 @@ def groups_of(found: Sequence[Found]) -> tuple[list[Group], dict[Found, Found]]:
         else:
             kept[keys[each]].append(each)
     families = set(loose.values())
-    groups = [
-        Group(tuple(runs), tuple(dropped[key]), (*_joined(runs, key in families), *_disagreeing_repeats(runs)))
-        for key, runs in kept.items()
-    ]
+    groups = [group for key, runs in kept.items() for group in _groups(runs, dropped[key], twins, key in families)]
     return groups, twins
 
 
@@ -73,7 +71,7 @@ def _is_sweep(members: list[Found], keys: dict[Found, object]) -> bool:
     if not 1 < len(members) == len({keys[each] for each in members}) == len(set(map(_level, points))):
         return False
     lengths = [point.input_tokens or 1 for point in points], [point.output_tokens or 1 for point in points]
-    have_same_lengths = all(max(each) <= _LENGTH_STEP * min(each) for each in lengths)
+    have_same_lengths = all(max(each) <= SAME_LENGTHS * min(each) for each in lengths)
     return bool(members[0].run.model) or (len(members) >= 3 and have_same_lengths)
 
 
@@ -102,28 +100,19 @@ def _linked(keys: dict[Found, object], twins: dict[Found, Found]) -> dict[Found,
     return {each: final(key) for each, key in keys.items()}
 
 
-def _joined(runs: list[Found], is_loose: bool) -> Iterable[Finding]:
-    if is_loose and len(runs) > 1:
-        yield Notice(
-            "files_joined",
-            f"{runs[0].path}, {runs[1].path.name} and others like them differ only in their load, so they "
-            f"were read as one sweep. If they were measured on different hardware or servers, give each its name in "
-            f"{SIDECAR_NAME}, or put them in separate folders.",
-        )
-
-
-def _disagreeing_repeats(runs: list[Found]) -> Iterable[Finding]:
-    repeats: dict[object, list[Point]] = defaultdict(list)
-    for point in (each.run.point for each in runs):
-        lengths = [round(math.log(length or 1, _LENGTH_STEP)) for length in (point.input_tokens, point.output_tokens)]
-        repeats[_level(point), point.requests, point.extra, *lengths].append(point)
-    for points in repeats.values():
-        slow, *_, fast = sorted(points * 2, key=lambda point: point.achieved_rps or 0)
-        if (ratio := (fast.achieved_rps or 0) / (slow.achieved_rps or math.inf)) > _REPEAT_SPREAD:
-            yield Notice(
-                "repeats_disagree",
-                f"{fast.origin} and {slow.origin} have the same load and lengths, yet one is {ratio:.1f} times as "
-                "fast. The curve mixes them, so its capacity is doubtful. If they were measured on different "
-                f"hardware or settings, put them in separate folders, or give each its name in {SIDECAR_NAME}.",
-            )
-            return
+def _groups(runs: list[Found], twins: list[Found], kept_for: dict[Found, Found], is_loose: bool) -> Iterator[Group]:
+    """Runs that their paths and their replica's facts do not tell apart, split by any other setting."""
+    for chosen, indexes in set_ups_of([each.run.point for each in runs], [dict(each.run.settings) for each in runs]):
+        part = [runs[index] for index in indexes]
+        members = set(part)
+        own_twins = [each for each in twins if kept_for[each] in members]
+        findings = [*disagreeing_repeats([each.run.point for each in part])]
+        if is_loose and len(part) > 1:
+            findings.append(Finding("files_joined", first=part[0].path, second=part[1].path))
+        if chosen:
+            findings.append(Finding("set_ups_split", keys=tuple(key for key, _ in chosen)))
+        if any(
+            has_split_pools(each.run.settings) or _POOLS_IN_A_NAME.search(each.path.name) for each in part + own_twins
+        ):
+            findings.append(Finding("split_pools"))
+        yield Group(tuple(part), tuple(own_twins), tuple(findings), tuple(label_of(chosen)))

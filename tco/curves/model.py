@@ -13,6 +13,8 @@ Device = Literal["cpu", "gpu", "tpu", "npu"]
 
 METRICS = ("ttft", "tpot", "e2e")
 STATISTICS = ("mean", "p50", "p90", "p95", "p99")
+IDENTITY = ("model", "server", "hardware", "device", "devices", "precision", "host_cores", "max_batch", "token_budget")
+"""Points that differ in one of these were measured on different replicas."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -37,8 +37,8 @@ def naming_of_group(group: Group, curve: Curve, is_alone: bool, nameless_folder:
         by_path = None
     fallback = _short(curve.model) or (folders[0] if is_users_folder else first.path.stem)
     wanted = first.stated.about.name or group.fact("name") or by_path or fallback
-    settings = {setting.partition("=")[0] if "=" in setting else str(i): setting for i, setting in _variant(group)}
-    return Naming(wanted, {"words": words} | _details(curve, folders) | settings)
+    settings = {setting.partition("=")[0]: setting for setting in group.fact("variant") or ()}
+    return Naming(wanted, {"words": words} | _details(curve, folders) | settings | {"set-up": " ".join(group.set_up)})
 
 
 def naming_of_table(curve: Curve, folder: Path) -> Naming:
@@ -75,10 +75,6 @@ def _details(curve: Curve, folders: list[str]) -> dict[str, str]:
             "max_batch": f"batch{curve.max_batch}" if curve.max_batch else "",
         }
     )
-
-
-def _variant(group: Group) -> list[tuple[int, str]]:
-    return list(enumerate(group.fact("variant") or ()))
 
 
 def _short(model: str | None) -> str:

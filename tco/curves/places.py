@@ -144,14 +144,6 @@ def is_telling(name: str) -> bool:
     return any(_tells(word) for word in _parsed(name).words)
 
 
-def labelled_number(text: str, labels: frozenset[str]) -> float | None:
-    """The first number under one of the labels: `conc16`, `2qps`, `--request-rate 4`, `Concurrency: 8`."""
-    label, number = "|".join(sorted(labels)), r"(\d{1,9}(?:\.\d+)?|inf)"
-    pattern = rf"(?<![a-z\d])(?:(?:{label})[-_=: ]{{0,3}}{number}(?![a-z\d])|{number} ?(?:{label})(?![a-z]))"
-    match = re.search(pattern, text.lower())
-    return float(match[1] or match[2]) if match else None
-
-
 def _parts(path: Path, label: str | None) -> tuple[str, ...]:
     """The folders, the file's stem and the label."""
     whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)

@@ -13,7 +13,7 @@ from tco.curves.readers import mlperf_power
 from tco.curves.readers.source import Source
 from tco.errors import InputError
 from tco.files.times import EPOCH
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 from tco.units import SECONDS_PER_HOUR
 
 Span = tuple[float, float]
@@ -28,8 +28,7 @@ def with_power_log(curve: Curve, path: Path, scope: PowerScope | None) -> Curve:
     """The log is taken to cover one replica. It replaces any power that the curve had."""
     log, notices = _replicas_share(read_power_log(path), curve.devices)
     if scope and log.scope_is_certain and scope != log.scope:
-        message = f'{path} can only hold {log.scope} power, so scope = "{scope}" was not used. Remove that key.'
-        notices.append(Notice("power_scope_ignored", message))
+        notices.append(Finding("power_scope_ignored", path=path, scope=log.scope, stated=scope))
     scope = log.scope if log.scope_is_certain else scope or log.scope
     spans = [_span(point) for point in curve.points]
     if (window := mlperf_window(log)) is not None:
@@ -53,15 +52,10 @@ def _replicas_share(log: PowerLog, devices: int | None) -> tuple[PowerLog, list[
     logged = len(log.channels)
     if log.scope != "device" or logged == (devices or 1):
         return log, []
-    if devices is None:
-        message = f"logs {logged} devices, which were added up. State devices if the replica used fewer."
-    elif devices < logged:
+    if devices and devices < logged:
         busiest = sorted(log.channels, key=lambda channel: -channel.watts.mean())[:devices]
         log = replace(log, channels=tuple(busiest))
-        message = f"logs {logged} devices and the replica uses {devices}: the {devices} that drew most were counted."
-    else:
-        message = f"logs {logged} of the replica's {devices} devices, so energy is too low unless that is their total."
-    return log, [Notice("power_devices_differ", f"{log.path} {message}")]
+    return log, [Finding("power_devices_differ", logged=logged, path=log.path, devices=devices)]
 
 
 def _span(point: Point) -> Span | None:
@@ -88,8 +82,7 @@ def _from_mlperf(
     """The detail log gives the window in the analyser's own clock, so the points need no times."""
     mean_w, idle_w = mlperf_power.loaded_and_idle_watts(Source(log.path), window)
     if len(curve.points) > 1:
-        message = f"{log.path} covers one run, whose {mean_w:,.0f} W stands for every load. Give each run its own log."
-        notices.append(Notice("power_not_matched", message))
+        notices.append(Finding("power_not_matched", path=log.path, mean_w=mean_w, cause="one_run"))
     return [mean_w] * len(curve.points), idle_w
 
 
@@ -100,11 +93,7 @@ def _by_time(
     offset_s = 0
     if any(point.started_at and (point.started_at.tzinfo is not None) != log.is_zoned for point in points):
         offset_s = _zone_offset_s(log, timed)
-        message = (
-            f"Only one of {log.path} and the results gives a time zone. The log's times were taken as "
-            f"{offset_s / SECONDS_PER_HOUR:+g} h from the results'; if that is wrong, so is the energy. Log in UTC."
-        )
-        notices.append(Notice("power_clock_assumed", message))
+        notices.append(Finding("power_clock_assumed", path=log.path, offset_h=offset_s / SECONDS_PER_HOUR))
     watts = [_mean_w(log, span, offset_s) if span else None for span in spans]
     if not (matched := [each for each in watts if each]):
         first_s, last_s = min(span[0] for span in timed), max(span[1] for span in timed)
@@ -113,11 +102,7 @@ def _by_time(
             f"they ran {_period(first_s, last_s)}. Check the file and both time zones, or state power.loaded_w."
         )
     if len(matched) < len(watts):
-        message = (
-            f"{log.path} covers {len(matched)} of the {len(watts)} points. The others' power is taken from the "
-            "nearest loads. Log the whole sweep, at least once a second."
-        )
-        notices.append(Notice("power_partly_matched", message))
+        notices.append(Finding("power_partly_matched", path=log.path, matched=len(matched), points=len(watts)))
     return watts, _idle_w(log, [(begin + offset_s, end + offset_s) for begin, end in timed], min(matched))
 
 
@@ -165,13 +150,13 @@ def _idle_w(log: PowerLog, spans: list[Span], lightest_w: float) -> float | None
 
 
 def _unmatched(log: PowerLog, points: Sequence[Point]) -> Finding:
-    cause = "The results do not say when they ran" if log.is_dated else "The log has no dates"
-    logged_s, ran_s = log.last_s - log.first_s, sum(point.duration_s or 0 for point in points)
-    lengths = f" It lasts {logged_s:,.0f} s, and the runs {ran_s:,.0f} s." if logged_s and ran_s else ""
-    return Notice(
+    return Finding(
         "power_not_matched",
-        f"{cause}, so the mean of all of {log.path}, {log.mean_w:,.1f} W, stands for every load.{lengths} Any idle "
-        "time in it makes energy too low. Cut it to the runs, or give both their dates and times.",
+        path=log.path,
+        mean_w=log.mean_w,
+        cause="results_undated" if log.is_dated else "log_undated",
+        logged_s=log.last_s - log.first_s,
+        ran_s=sum(point.duration_s or 0 for point in points),
     )
 
 

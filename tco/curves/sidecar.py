@@ -12,9 +12,10 @@ from tco.curves.folders import is_inside
 from tco.curves.model import Curve, Device, PowerScope
 from tco.curves.quality import read_score
 from tco.errors import InputError
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 from tco.scenario.candidate import Quality, ScoreFile
 from tco.scenario.fields import FilePath, Name, NonNegative, PositiveCount, Section
+from tco.scenario.measurements import Columns
 from tco.scenario.mistakes import validated
 from tco.scenario.toml_file import read_toml
 
@@ -49,6 +50,7 @@ class About(Section):
     source: str | None = None
     measured_on: date | None = None
     caveats: str | None = None
+    columns: Columns | None = None
     concurrency: tuple[PositiveCount, ...] | None = None
     """For runs that do not state their load: one value for all, or one for each run in a file."""
     request_rate: tuple[Rate, ...] | None = None
@@ -75,7 +77,9 @@ class Sidecar(About):
     files: tuple[Entry, ...] = ()
 
 
-_CURVE_KEYS = tuple(key for key in About.model_fields if key not in ("name", "power", "concurrency", "request_rate"))
+_CURVE_KEYS = tuple(
+    key for key in About.model_fields if key not in ("name", "power", "columns", "concurrency", "request_rate")
+)
 
 
 @dataclass(frozen=True)
@@ -94,12 +98,12 @@ class Sidecars:
     _by_folder: dict[Path, Sidecar | None] = field(default_factory=dict)
     _matched: set[tuple[Path, str]] = field(default_factory=set)
 
-    def stated_for(self, path: Path, root: Path) -> Stated:
+    def stated_for(self, path: Path, root: Path, is_result: bool = True) -> Stated:
         """From `root` down to the file's folder. The nearer sidecar wins, and an entry wins over its sidecar."""
         values: dict[str, Any] = {}
         joins = False
         for parent in reversed(path.relative_to(root).parents):
-            for about in self._applying(root / parent, path):
+            for about in self._applying(root / parent, path, is_result):
                 values |= {key: getattr(about, key) for key in about.stated(*About.model_fields)}
                 joins = isinstance(about, Entry) if about.name else joins
         return Stated(About.model_construct(**values), joins)
@@ -116,24 +120,20 @@ class Sidecars:
     def unmatched(self, whole_folders: list[Path]) -> list[Finding]:
         """Only of folders that were read whole: otherwise the entry may be for a file that was not given."""
         return [
-            Notice(
-                "sidecar_entry_unused",
-                f'{folder / SIDECAR_NAME}: match = "{entry.match}" fits no result file, so what it states was not '
-                "used. Check its spelling.",
-            )
+            Finding("sidecar_entry_unused", path=folder / SIDECAR_NAME, match=entry.match)
             for folder, sidecar in self._by_folder.items()
             if sidecar and any(folder.is_relative_to(root) for root in whole_folders)
             for entry in sidecar.files
             if (folder, entry.match) not in self._matched
         ]
 
-    def _applying(self, folder: Path, path: Path) -> list[About]:
+    def _applying(self, folder: Path, path: Path, is_result: bool) -> list[About]:
         if folder not in self._by_folder:
             self._by_folder[folder] = self._read(folder / SIDECAR_NAME)
         if (sidecar := self._by_folder[folder]) is None:
             return []
         entries = [entry for entry in sidecar.files if _matches(path.relative_to(folder), entry.match)]
-        self._matched |= {(folder, entry.match) for entry in entries}
+        self._matched |= {(folder, entry.match) for entry in entries if is_result}
         return [sidecar, *entries]
 
     def _read(self, path: Path) -> Sidecar | None:

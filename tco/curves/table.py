@@ -1,197 +1,163 @@
-"""The measurement table: one row is one point, and rows with the same name make one curve."""
+"""The measurement table: one row is one point, and the rows of one name and set-up make a curve."""
 
-import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tco.curves.checks import check_point
-from tco.curves.columns import COLUMNS, CURVE_COLUMNS, LATENCIES, POINT_COLUMNS, Column, column_of
-from tco.curves.grids import table_of_rows
-from tco.curves.model import Curve, LoadPattern, Point
-from tco.curves.table_writing import UNKNOWN, as_typed, point_columns, table_csv
+import numpy as np
+
+from tco.curves.columns import COLUMNS, CURVE_COLUMNS, Column
+from tco.curves.grids import table_of_rows, tables_in
+from tco.curves.mapping import LOADS, Stated, Taking, are_results, as_flags, header_named, is_column, unused_headers
+from tco.curves.mapping_check import checked_taking
+from tco.curves.model import IDENTITY, Curve, Point
+from tco.curves.repeats import check_are_repeats, disagreeing_repeats
+from tco.curves.set_ups import has_split_pools, is_warm_up, label_of, set_ups_of
+from tco.curves.streaming import without_unstreamed_times
+from tco.curves.suggestions import suggested_name
+from tco.curves.table_rows import Row, check_row, point_of, rows_of
+from tco.curves.table_writing import point_columns, table_csv
 from tco.errors import InputError
 from tco.files.headers import CURRENCIES, Header
-from tco.files.limits import MAX_TABLE_ROWS, check_file
-from tco.files.loading import find_headers, load_sheet
-from tco.files.numbers import BLANKS, parse_typed
-from tco.files.sheets import find_sheets
+from tco.files.loading import find_headers
+from tco.files.numbers import parse_typed
 from tco.files.table import Table
-from tco.files.times import read_times
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 from tco.scenario.measurements import InlineTable
-from tco.text import first_few
 
-__all__ = ["is_table", "point_columns", "read_table", "table_csv"]
+__all__ = ["is_table", "point_columns", "read_inline_table", "read_table", "table_csv"]
 
-Row = dict[str, Any]
-_THROUGHPUTS = ("output_tokens_per_s", "requests_per_s")
-_LOADS = ("concurrency", "request_rate")
-_LENGTHS = ("input_tokens", "output_tokens")
-_WORDS = {"request_rate": dict.fromkeys(("inf", "infinity", "∞"), math.inf), "input_tokens": {UNKNOWN: math.inf}}
-
-
-class MissingColumnError(InputError):
-    """The headers are like a measurement table's, but one that it needs is not there."""
+_YES = ("true", "yes")
 
 
 def is_table(path: Path) -> bool:
-    """Whether the headers are a measurement table's, even if one that it needs is missing or misspelt."""
-    return _are_measurements(find_headers(path, _is_column))
+    """Whether the headers are a measurement table's own, even if one that it needs is missing or misspelt."""
+    headers = find_headers(path, is_column)
+    is_json = any(header.text.startswith(("{", "[")) or '":' in header.text for header in headers)
+    return not is_json and are_results(headers, by_own_names=True)
 
 
-def read_table(path: Path) -> tuple[Curve, ...]:
-    """The curves in a delimited text file, or on the sheets of a workbook."""
-    check_file(path)
-    sheets = find_sheets(path, _is_column)
-    chosen = [sheet for sheet in sheets if _are_measurements(sheet.headers)] or sheets[:1]
+def read_table(path: Path, stated: Stated | None = None) -> tuple[Curve, ...]:
+    """The curves in a file's tables. There are none when no table looks like results or has a stated header."""
+    stated = stated or {}
     curves: dict[str, Curve] = {}
-    for sheet in chosen:
-        name = sheet.name if len(chosen) > 1 else path.stem
-        for curve in _curves(load_sheet(path, sheet, MAX_TABLE_ROWS), name, (path,)):
+    for name, table in tables_in(path, partial(_is_known, stated), partial(_is_wanted, stated)):
+        for curve in _curves(table, name, stated, path):
             if curves.setdefault(curve.name, curve) is not curve:
-                raise InputError(f"{sheet.origin}: {curve.name!r} is on another sheet too. Keep its rows on one sheet.")
+                raise InputError(
+                    f"{table.origin}: {curve.name!r} is in another table or sheet too. Keep its rows together, or give "
+                    "each table its own heading."
+                )
     return tuple(curves.values())
 
 
-def read_inline_table(table: InlineTable) -> list[Curve]:
+def read_inline_table(table: InlineTable, stated: Stated) -> list[Curve]:
     rows = {number: list(cells) for number, cells in enumerate(table.rows, start=1)}
-    return _curves(table_of_rows("the table in memory", list(table.columns), rows), "table", ())
+    return list(_curves(table_of_rows("the table in memory", list(table.columns), rows), "table", stated, None))
 
 
-def _is_column(header: Header) -> bool:
-    return column_of(header) is not None
+def _is_known(stated: Stated, header: Header) -> bool:
+    return is_column(header) or suggested_name(header) is not None or _is_stated(stated, (header,))
 
 
-def _are_measurements(headers: tuple[Header, ...]) -> bool:
-    names = {column.name for header in headers if (column := column_of(header))}
-    groups = [bool(names.intersection(group)) for group in (_LOADS, _THROUGHPUTS, LATENCIES)]
-    is_not_json = not any(header.text.startswith(("{", "[")) or '":' in header.text for header in headers)
-    return is_not_json and sum(groups) + any(groups) * bool(names.intersection(_LENGTHS)) >= 2
+def _is_wanted(stated: Stated, headers: tuple[Header, ...]) -> bool:
+    return are_results(headers) or _is_stated(stated, headers)
 
 
-def _curves(table: Table, default_name: str, files: tuple[Path, ...]) -> list[Curve]:
-    known, unknown = _sorted_headers(table)
-    _check_needed_columns(table, known, unknown)
-    values = {name: _values(table, header, COLUMNS[name]) for name, header in known.items()}
-    if "input_tokens" in known and "output_tokens" not in known:
-        values["output_tokens"] = [1.0] * len(table)
-    extras = {header.text: table.texts(header).tolist() for header in unknown}
-    groups: dict[str, list[Row]] = defaultdict(list)
-    name = default_name
-    for at in range(len(table)):
-        row: Row = {key: column[at] for key, column in values.items() if column[at] is not None}
-        row["extra"] = tuple((as_typed(key), as_typed(column[at])) for key, column in extras.items() if column[at])
-        row["origin"] = table.place(at)
-        name = row.pop("name", name)  # An empty name continues the curve above, as under a merged cell.
-        groups[name].append(row)
-    notices = (*table.notices, *_unknown_columns(table, known, unknown), *_currency(table, known.get("hourly_cost")))
-    return [_curve(name, rows, files, notices) for name, rows in groups.items()]
+def _is_stated(stated: Stated, headers: tuple[Header, ...]) -> bool:
+    return any(header_named(headers, text) for text in stated.values() if isinstance(text, str) and text)
 
 
-def _sorted_headers(table: Table) -> tuple[dict[str, Header], list[Header]]:
-    """A column's own name goes before another spelling of it."""
-    known: dict[str, Header] = {}
-    unknown = []
-    for header in sorted(table.headers, key=lambda header: header.key not in COLUMNS):
-        column = column_of(header)
-        rival = known.get(column.name) if column else None
-        if column and not rival:
-            known[column.name] = header
-        elif rival and (rival.key not in COLUMNS or rival.key == header.key):
-            if not table.texts(rival).equals(table.texts(header)):
-                raise InputError(
-                    f"{table.origin}: the columns {rival.text!r} and {header.text!r} are the same. Keep one."
-                )
+def _curves(whole: Table, default_name: str, stated: Stated, path: Path | None) -> Iterator[Curve]:
+    table, warm_ups = _without_warm_ups(whole)
+    taking = checked_taking(table, stated, path)
+    rows, findings = rows_of(table, taking)
+    findings += [*table.notices, *warm_ups, *_about_columns(table, taking), *_currency(table, taking)]
+    for name, named_rows in _by_name(rows, default_name).items():
+        points = [point_of(row) for row in named_rows]
+        for row, point in zip(named_rows, points, strict=True):
+            check_row(row, point)
+        set_ups = set_ups_of(points, [dict(point.extra) for point in points])
+        for chosen, indexes in set_ups:
+            label = "-".join(filter(None, [name, *(word.replace("=", "") for word in label_of(chosen))]))
+            split = [Finding("set_ups_split", keys=tuple(key for key, _ in chosen))] if chosen else []
+            curve = _curve(label, [named_rows[at] for at in indexes], [points[at] for at in indexes])
+            yield replace(curve, files=(path,) if path else (), notices=(*findings, *split, *curve.notices))
+
+
+def _without_warm_ups(table: Table) -> tuple[Table, list[Finding]]:
+    """A row that a cell calls a warm-up, or that says yes under a header that does."""
+    is_left_out, flags = np.zeros(len(table), bool), []
+    for header in table.headers:
+        cells = table.texts(header).str.lower()
+        if is_warm_up(header.text) and cells.isin([*_YES, "false", "no", ""]).all():
+            is_left_out |= cells.isin(_YES).to_numpy(bool)
+            flags.append(header)
         else:
-            unknown.append(header)
-    return known, unknown
+            named = [cell for cell in cells[cells.str.contains("warm")].unique() if len(cell.split()) <= 2]
+            is_left_out |= cells.isin(list(filter(is_warm_up, named))).to_numpy(bool)
+    table = replace(table, headers=tuple(header for header in table.headers if header not in flags))
+    if is_left_out.all() or not is_left_out.any():
+        return table, []
+    rows = tuple(table.row_numbers[is_left_out].tolist())
+    return table.where(~is_left_out), [Finding("warm_up_left_out", origin=table.origin, rows=rows)]
 
 
-def _check_needed_columns(table: Table, known: dict[str, Header], unknown: list[Header]) -> None:
-    has_tokens = any(name.startswith(("output_tokens", "input_tokens", "ttft", "tpot")) for name in known)
-    needs = [_THROUGHPUTS, *([("input_tokens",), (*_LOADS, "load_pattern")] if has_tokens else [])]
-    needs += [("output_tokens",)] * any(name.startswith(("output_tokens", "ttft", "tpot")) for name in known)
-    for names in needs:
-        if known.keys().isdisjoint(names):
-            keys = {header.key: header.text for header in unknown}
-            close = [keys[key] for name in names for key in get_close_matches(name, keys, n=1, cutoff=0.7)]
-            mend = (
-                f"If that is {close[0]!r}, rename it"
-                if close
-                else f"Add one. The header row begins: {table.first_headers}"
-            )
-            raise MissingColumnError(f"{table.origin}: has no column {' or '.join(names[:2])}. {mend}.")
+def _by_name(rows: list[Row], default_name: str) -> dict[str, list[Row]]:
+    """With no names, by what the rows say of the replica. An empty cell continues the one above, as if merged."""
+    keys = ["name"] if any("name" in row for row in rows) else [key for key in IDENTITY if _varies(key, rows)]
+    values = {key: next(row[key] for row in rows if key in row) for key in keys} | {"name": default_name}
+    groups: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        values |= {key: row[key] for key in keys if key in row}
+        words = [values[key] if isinstance(values[key], str) else f"{key}{values[key]}" for key in keys]
+        groups["-".join(words) or default_name].append({key: values[key] for key in keys} | row)
+    return groups
 
 
-def _unknown_columns(table: Table, known: dict[str, Header], unknown: list[Header]) -> tuple[Finding, ...]:
-    def described(header: Header) -> str:
-        close = get_close_matches(header.key, sorted(COLUMNS.keys() - known.keys()), n=1, cutoff=0.85)
-        return header.text[:40] + (f" (did you mean {close[0]}?)" if close else "")
-
-    if not unknown:
-        return ()
-    listed = first_few(unknown, 12, described)
-    return (Notice("unknown_columns", f"{table.origin}: these columns are kept but not used: {listed}."),)
+def _varies(key: str, rows: list[Row]) -> bool:
+    return len({str(row[key]).casefold() for row in rows if key in row}) > 1
 
 
-def _currency(table: Table, header: Header | None) -> tuple[Finding, ...]:
-    if header is None:
-        return ()
-    units = [header.bracketed_unit or "", *(typed.unit for cell in table.texts(header) if (typed := parse_typed(cell)))]
-    return tuple(
-        Notice(
-            "currency_not_converted",
-            f"{table.origin}: hourly_cost is in {code}, and nothing is converted. Give every price in {code} and set "
-            f'currency = "{code}" in a scenario, or convert it.',
-        )
-        for code in sorted({CURRENCIES.get(unit.partition("/")[0], "USD") for unit in units} - {"USD"})
-    )
+def _about_columns(table: Table, taking: Taking) -> Iterator[Finding]:
+    if suggested := {name: taken.text for name, taken in taking.items() if taken.is_suggested}:
+        yield Finding("columns_mapped", flags=as_flags(suggested))
+    free = sorted(COLUMNS.keys() - taking.keys())
+
+    def likely(header: Header) -> str | None:
+        close = get_close_matches(header.key, free, n=1, cutoff=0.85)
+        return next((name for name in (*close, suggested_name(header)) if name in free), None)
+
+    if unused := tuple((header.text[:40], likely(header)) for header in unused_headers(table, taking)):
+        yield Finding("unknown_columns", columns=unused)
 
 
-def _values(table: Table, header: Header, column: Column) -> list[Any]:
-    """One column as Python values, with None for an empty cell."""
-    if column.kind == "text":
-        cells = table.texts(header).tolist()
-        return [_choice(cell, table, header, column) if column.choices else as_typed(cell) or None for cell in cells]
-    if column.kind in ("date", "time"):
-        times = read_times(table, header)
-        if not times.is_dated and (stated := [cell for cell in table.texts(header) if cell.lower() not in BLANKS]):
-            raise table.bad_cell(header, stated[0], "is not a date. Write it as 2026-01-31, or 2026-01-31 14:05:00.")
-        moments = [times.moment(row) for row in range(len(table))]
-        return [moment and moment.date() for moment in moments] if column.kind == "date" else moments
-    numbers = table.numbers(header, column.unit, whole=column.kind == "count", words=_WORDS.get(column.name)).tolist()
-    if column.kind == "count":
-        for row, number in enumerate(numbers):
-            if number % 1 > 0:
-                raise InputError(f"{table.place(row)}: {header.text} ({number:g}) is not a whole number. Round it.")
-    convert = int if column.kind == "count" else float
-    return [None if math.isnan(number) else convert(number) for number in numbers]
+def _currency(table: Table, taking: Taking) -> Iterator[Finding]:
+    if "hourly_cost" in taking and (header := taking["hourly_cost"].header):
+        cells = (typed.unit for cell in table.texts(header) if (typed := parse_typed(cell)))
+        codes = {CURRENCIES.get(unit.partition("/")[0], "USD") for unit in (header.bracketed_unit or "", *cells)}
+        for code in sorted(codes - {"USD"}):
+            yield Finding("currency_not_converted", origin=table.origin, currency=code)
 
 
-def _choice(cell: str, table: Table, header: Header, column: Column) -> str | None:
-    word = cell.lower().replace("-", "_").replace(" ", "_").removesuffix("_loop")
-    if word not in column.choices and cell.lower() not in BLANKS:
-        raise table.bad_cell(header, cell, f"is not known. Use one of: {', '.join(column.choices)}.")
-    return word if word in column.choices else None
-
-
-def _curve(name: str, rows: list[Row], files: tuple[Path, ...], notices: tuple[Finding, ...]) -> Curve:
+def _curve(name: str, rows: list[Row], points: list[Point]) -> Curve:
     facts = {column.name: _one_value(name, rows, column) for column in CURVE_COLUMNS if column.name != "name"}
-    points = tuple(_point(row) for row in rows)
     if odd := next((point for point in points if bool(point.output_tokens) != bool(points[0].output_tokens)), None):
         raise InputError(
             f"{odd.origin}: some rows of {name!r} have lengths and some have none. Give them in every row."
         )
-    if any(point.concurrency and not row.get("concurrency") for point, row in zip(points, rows, strict=True)):
-        message = (
-            f"{name}: with no load column, each row is taken as a closed loop whose concurrency is throughput times "
-            "latency (Little's law). If requests came at a set rate, add request_rate."
-        )
-        notices = (*notices, Notice("concurrency_derived", message))
-    return Curve(name=name, format="table", points=points, files=files, notices=notices, **facts)
+    check_are_repeats(points)
+    timed = [without_unstreamed_times(point) for point in points]
+    findings = [*disagreeing_repeats(points), *[Finding("not_streamed")] * (timed != points)]
+    if any(row.keys().isdisjoint(LOADS) for row in rows):
+        findings.append(Finding("concurrency_derived"))
+    if any(has_split_pools(point.extra) for point in points):
+        findings.append(Finding("split_pools"))
+    return Curve(name=name, format="table", points=tuple(timed), notices=tuple(findings), **facts)
 
 
 def _one_value(name: str, rows: list[Row], column: Column) -> Any:
@@ -223,37 +189,3 @@ def _check_range(value: float, column: Column, origin: str) -> None:
         raise InputError(f"{origin}: {column.name} is 0. Give at least 1, or leave it empty.")
     if value > 1e12:
         raise InputError(f"{origin}: {column.name} ({value:g}) is too large to be true. Check its unit.")
-
-
-def _point(row: Row) -> Point:
-    figures = {column.name: row[column.name] for column in POINT_COLUMNS if column.name in row}
-    is_unlimited = figures.get("request_rate") == math.inf
-    if is_unlimited:
-        del figures["request_rate"]
-    if prompt_is_unknown := figures.get("input_tokens") == math.inf:
-        del figures["input_tokens"]
-    figures.setdefault("load_pattern", _load_pattern(figures, is_unlimited))
-    point = Point(**figures, extra=row["extra"], origin=row["origin"])
-    if point.output_tokens is None and point.input_tokens is None and row.keys().isdisjoint((*_LOADS, "load_pattern")):
-        point = replace(point, concurrency=_clients_by_littles_law(point))
-    if point.errors and point.errors == point.requests:
-        raise InputError(
-            f"{point.origin}: every request failed (errors and requests are both {point.errors:,}). Measure again, or "
-            "leave requests empty if it counts only those that completed."
-        )
-    check_point(point)
-    if (point.input_tokens is None and not prompt_is_unknown) != (point.output_tokens is None):
-        raise InputError(f"{point.origin}: has only one of input_tokens and output_tokens. Give both mean lengths.")
-    return point
-
-
-def _load_pattern(figures: Row, is_unlimited: bool) -> LoadPattern:
-    if "request_rate" in figures:
-        return "open"
-    return "all_at_once" if is_unlimited and "concurrency" not in figures else "closed"
-
-
-def _clients_by_littles_law(point: Point) -> int | None:
-    check_point(replace(point, concurrency=1))
-    latency_ms = point.typical_ms("e2e")
-    return max(1, round((point.requests_per_s or 0) * latency_ms / 1000)) if latency_ms else None

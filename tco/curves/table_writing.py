@@ -6,11 +6,9 @@ from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
-from tco.curves.columns import COLUMNS, CURVE_COLUMNS, POINT_COLUMNS
+from tco.curves.columns import COLUMNS, CURVE_COLUMNS, POINT_COLUMNS, UNKNOWN
 from tco.curves.model import Curve, Point
 
-UNKNOWN = "unknown"
-"""In `input_tokens`, for results that give no prompt length. An empty cell there is a mistake."""
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 

@@ -78,12 +78,13 @@ def _with_header(sheet: Sheet, start: Rows, is_known: Callable[[Header], bool]) 
 
 
 def _with_units(headers: tuple[Header, ...], cells: list[str]) -> tuple[Header, ...] | None:
-    """The headers with their units in brackets, if the row below them holds nothing but units."""
+    """The headers with their units in brackets, if the row below them holds no figure and mostly units that we know."""
     units = ["" if cell.strip().lower() in BLANKS else cell.strip("()[] ") for cell in cells]
-    if not any(units) or any(unit and plain_unit(unit) not in ANY_UNIT for unit in units):
+    known = [unit for unit in units if unit and plain_unit(unit) in ANY_UNIT]
+    if not known or 4 * len(known) < sum(map(bool, units)) or any(unit[:1].isdigit() for unit in units):
         return None
     return tuple(
-        Header(f"{header.text} ({unit})", header.index) if unit and header.text else header
+        Header(f"{header.text} ({unit})", header.index) if unit in known and header.text else header
         for header, unit in zip(headers, chain(units, repeat("")), strict=False)
     )
 

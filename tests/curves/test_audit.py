@@ -7,6 +7,7 @@ from tco.curves.audit import audit_across, audit_curve, audit_lengths
 from tco.curves.model import Curve, Point
 from tco.curves.model_names import model_family
 from tco.curves.table import read_table
+from tco.report.sentences import sentence
 
 
 def closed(concurrency, tpot_ms, /, **changes):
@@ -54,7 +55,7 @@ def test_a_sound_sweep_draws_no_warning():
 )
 def test_a_wrong_unit_or_denominator_breaks_littles_law(changes):
     notices = audit_curve(with_point(closed(8, 22, **changes)))
-    assert "at concurrency 8" in next(notice for notice in notices if notice.code == "littles_law").message
+    assert "at concurrency 8" in sentence(next(notice for notice in notices if notice.code == "littles_law"))
 
 
 @pytest.mark.parametrize(
@@ -102,14 +103,14 @@ def test_differences_between_candidates_are_named():
     other = Curve(name="b", format="table", model="Qwen3-8B", precision="fp8", points=(closed(1, 9, input_tokens=90),))
     notices = audit_across([one, other])
     assert codes(notices) == ["different_models", "different_precisions", "different_lengths"]
-    assert "bf16 (a); fp8 (b)" in notices[1].message
+    assert "bf16 (a); fp8 (b)" in sentence(notices[1])
 
 
 def test_lengths_between_measured_ones_are_not_extrapolated():
     curve = with_point(closed(1, 20, input_tokens=4000))
     assert audit_lengths(curve, 2500, 210) == ()
     (notice,) = audit_lengths(curve, 2500, 900)
-    assert (notice.code, "900 tokens against 200" in notice.message) == ("lengths_outside_measured", True)
+    assert (notice.code, "900 tokens against 200" in sentence(notice)) == ("lengths_outside_measured", True)
 
 
 def test_published_curves_obey_littles_law(shared):

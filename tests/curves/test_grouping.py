@@ -4,6 +4,7 @@ import pytest
 
 from tco.curves.reading import read_curves
 from tco.errors import InputError
+from tco.report.sentences import sentence
 from tests.conftest import ROOT
 from tests.curves.readers.samples import block, codes, inferencex, only_curve, save, sglang, summary, vllm, vllm_log
 
@@ -92,7 +93,7 @@ def test_unrelated_files_are_skipped_and_listed(tmp_path):
     for name, content in unrelated.items():
         save(tmp_path / name, content)
     reading = read_curves([sweep(tmp_path)])
-    listed = " ".join(notice.message for notice in reading.notices if notice.code == "files_skipped")
+    listed = " ".join(sentence(notice) for notice in reading.notices if notice.code == "files_skipped")
     assert [len(curve.points) for curve in reading.curves] == [3]
     assert [name for name in unrelated if name not in listed] == []
 
@@ -104,10 +105,16 @@ def test_a_table_that_lacks_a_column_is_refused_among_other_tables(tmp_path):
         read_curves([tmp_path])
 
 
-def test_a_broken_result_stops_its_folder(tmp_path):
-    path = sweep(tmp_path) / "c16.json"
-    path.write_text(path.read_text()[:-200])
-    with pytest.raises(InputError, match=r"c16\.json, line 1: the JSON is broken or cut short"):
+def test_a_result_that_is_cut_short_is_left_out_of_its_folder_loudly_unless_most_are(tmp_path):
+    def cut(path):
+        path.write_text(path.read_text()[:-200])
+
+    cut(sweep(tmp_path) / "c16.json")
+    reading = read_curves([tmp_path])
+    assert ([len(curve.points) for curve in reading.curves], codes(reading)) == ([2], {"run_left_out"})
+    assert "c16.json, line 1: the JSON is broken or cut short" in sentence(reading.notices[0])
+    cut(tmp_path / "c4.json")
+    with pytest.raises(InputError, match="cut short"):
         read_curves([tmp_path])
 
 
@@ -219,14 +226,15 @@ def test_a_run_that_failed_outright_is_left_out_of_its_sweep_by_name(tmp_path):
     for paths in ([tmp_path], sorted(tmp_path.glob("l4/*"))):
         reading = read_curves(paths)
         assert [len(curve.points) for curve in reading.curves] == [3]
-        assert [each.code for each in reading.notices if "c64.json" in each.message] == ["run_left_out"]
+        assert [each.code for each in reading.notices if "c64.json" in sentence(each)] == ["run_left_out"]
 
 
-def test_a_result_that_is_cut_short_stops_its_folder_and_says_how_to_go_on(tmp_path):
-    cut = sweep(tmp_path) / "c16.json"
-    cut.write_text(cut.read_text()[:-40])
-    with pytest.raises(InputError, match=r"c16\.json.*cut short.*move it out of"):
+def test_a_figure_that_cannot_be_true_stops_its_folder_and_says_how_to_go_on(tmp_path):
+    odd = save(sweep(tmp_path) / "c64.json", vllm(64, p99_ttft_ms=1))
+    with pytest.raises(InputError, match=r"c64\.json.*in seconds.*move it out of"):
         read_curves([tmp_path])
+    odd.unlink()
+    assert sum(sizes(tmp_path).values()) == 3
 
 
 def test_one_token_replies_have_no_tpot_even_if_the_tool_wrote_nan(tmp_path):

@@ -12,6 +12,7 @@ from tco.curves.power import with_power_log
 from tco.curves.power_log import read_power_log
 from tco.curves.reading import read_curves
 from tco.errors import InputError
+from tco.report.sentences import sentence
 from tests.curves.readers.mutation import ODD_NUMBERS
 from tests.curves.readers.samples import codes, save, vllm
 from tests.curves.readers.test_mlperf import DETAIL, power_log
@@ -102,7 +103,7 @@ def test_epochs_match_results_in_utc_with_nothing_assumed(tmp_path):
 def test_a_log_in_local_time_is_moved_to_the_one_zone_that_fits(tmp_path):
     powered = matched(tmp_path, METER.replace(" 12:", " 07:"), curve(UTC))
     assert watts_of(powered) == [200, 300]
-    assert "-5 h" in powered.notices[0].message
+    assert "-5 h" in sentence(powered.notices[0])
 
 
 def test_a_point_that_the_log_barely_touches_gets_no_power(tmp_path):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tco.curves.audit import audit_curve
 from tco.curves.table import is_table, point_columns, read_table, table_csv
 from tco.errors import InputError
+from tco.report.sentences import sentence
 from tests.files.saving import WAYS, damaged, rows_of, save, workbook
 
 CLEAN = """\
@@ -97,7 +98,7 @@ def test_an_unknown_column_is_kept_and_reported(read):
     curve = read(CLEAN.replace("ttft_p50_ms", "ttft_p5O_ms"))[0]
     assert curve.points[0].extra == (("ttft_p5O_ms", "29.2"),)
     assert [notice.code for notice in curve.notices] == ["unknown_columns"]
-    assert "did you mean ttft_p50_ms" in curve.notices[0].message
+    assert "did you mean ttft_p50_ms" in sentence(curve.notices[0])
 
 
 def test_a_row_of_totals_is_left_out_and_reported(read):

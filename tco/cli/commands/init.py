@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from tco.cli.console import JsonFlag, print_json, warn
-from tco.cli.options import ScenarioFlags, with_scenario_flags
+from tco.cli.options import ScenarioFlags, columns_of, with_scenario_flags
 from tco.errors import InputError
 from tco.files.output import check_writable, write_atomically
 from tco.text import printable
@@ -28,8 +28,9 @@ def command(
     if source := scenario_file(paths):
         raise InputError(f"{source}: is a scenario already. Give measurement files or folders.")
     sources = Sources()
-    reading = sources.curves(paths)
-    study = resolve(flags.applied_to(with_own_files(scenario_of_curves(paths, reading), sources)), sources)
+    reading = sources.curves(paths, columns_of(flags.columns))
+    scenario = scenario_of_curves(paths, reading)
+    study = resolve(flags.applied_to(scenario if flags.columns else with_own_files(scenario, sources)), sources)
     is_printed = str(output) == "-"
     text = starter_scenario(study, Path() if is_printed else output.parent)
     if not is_printed:

@@ -7,6 +7,7 @@ import typer
 from tco.cli.console import JsonFlag, print_json, warn
 from tco.cli.options import (
     Attainment,
+    ColumnPairs,
     E2eMs,
     InputTokens,
     OutputTokens,
@@ -17,6 +18,7 @@ from tco.cli.options import (
     TraceColumn,
     TraceUnit,
     TtftMs,
+    columns_of,
 )
 from tco.text import printable
 
@@ -37,6 +39,7 @@ def command(
     trace_unit: TraceUnit = None,
     trace_column: TraceColumn = None,
     trace_block_tokens: TraceBlockTokens = None,
+    columns: ColumnPairs = None,
     settings: Settings = None,
     no_fit: Annotated[bool, typer.Option("--no-fit", help="Only read and audit.")] = False,
     as_json: JsonFlag = False,
@@ -61,11 +64,13 @@ def command(
         trace_unit=trace_unit,
         trace_column=trace_column,
         trace_block_tokens=trace_block_tokens,
+        columns=columns,
         settings=settings,
     )
     options = flags.log_options()
-    logs = {path: describe_traffic(path, options) for path in paths if is_traffic_log(path, options)}
-    companions = {path: described for path in paths if path not in logs and (described := describe_companion(path))}
+    unmapped = [] if columns else paths  # A file whose columns are mapped is a table of results.
+    logs = {path: describe_traffic(path, options) for path in unmapped if is_traffic_log(path, options)}
+    companions = {path: described for path in unmapped if path not in logs and (described := describe_companion(path))}
     others = [path for path in paths if path not in companions and path not in logs]
     if logs:
         flags = replace(flags, trace_unit=None, trace_column=None, trace_block_tokens=None)
@@ -97,7 +102,7 @@ def _inspected(paths: list[Path], flags: ScenarioFlags, no_fit: bool) -> "Inspec
             study = resolve(scenario, sources)
         inspection = audited(study.curves, scenario.slo, study.notices)
     else:
-        reading = sources.curves(paths)
+        reading = sources.curves(paths, columns_of(flags.columns))
         scenario = flags.applied_to(scenario_of_curves(paths, reading))
         inspection = audited(reading.curves, scenario.slo, reading.notices)
     if no_fit:

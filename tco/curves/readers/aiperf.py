@@ -12,13 +12,12 @@ from tco.curves.readers.fields import Fields
 from tco.curves.readers.moments import from_epoch
 from tco.curves.readers.run import FailedRunError, NotAResultError, Run
 from tco.files.headers import UNITS
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 
 _LATENCIES = {"ttft": ("time_to_first_token", "ttft"), "tpot": ("inter_token_latency",), "e2e": ("request_latency",)}
 _PROMPT = ("input_sequence_length", "num_input_token")
 _REPLY = ("output_sequence_length", "num_output_token")
 _PER_SECOND = ("per sec", "tokens/sec", "requests/sec", "tokens/s", "requests/s")
-_MUCH_CACHED_PCT = 33
 
 
 def run_of(
@@ -29,7 +28,7 @@ def run_of(
     if errors and not completed:
         raise FailedRunError(metrics.where)
     if not metrics.has("request_latency", "request_throughput"):
-        raise NotAResultError(f"{metrics.where}: this holds no single run's totals. Give each run's profile export")
+        raise NotAResultError(metrics.where, "this holds no single run's totals", "Give each run's profile export")
     metrics.section("request_latency")
     duration = metrics.optional_section("benchmark_duration")
     started_at = _moment(metrics.optional_section("min_request_timestamp"))
@@ -50,7 +49,7 @@ def run_of(
         point=point,
         load_is_known=load is not None,
         measured_on=started_at.date() if started_at else None,
-        notices=(*_cached(metrics), *_telemetry(gpu_watts)),
+        notices=(Finding("power_devices_differ", logged=len(gpu_watts)),) if len(gpu_watts) > 1 else (),
     )
 
 
@@ -82,15 +81,21 @@ def _latencies(metrics: Fields, streamed: bool) -> dict[str, Any]:
 
 
 def _tokens(metrics: Fields) -> dict[str, Any]:
-    """An embedder's or a ranker's requests have no replies, and count as work without tokens."""
+    """An embedder's or a ranker's requests have no replies."""
     prompt, reply = metrics.optional_section(*_PROMPT), metrics.optional_section(*_REPLY)
     if not reply.optional_number("avg") and not metrics.has("output_token_throughput", "inter_token_latency"):
-        return {}
+        tokens = prompt.optional_number("avg")
+        return (
+            {"input_tokens": tokens, "input_tokens_sd": prompt.optional_number("std"), "output_tokens": 1.0}
+            if tokens
+            else {}
+        )
     return {
         "input_tokens": prompt.optional_number("avg") or None,
         "input_tokens_sd": prompt.optional_number("std"),
         "output_tokens": metrics.section(*_REPLY).positive("avg"),
         "output_tokens_sd": reply.optional_number("std"),
+        "cached_prompt_share": _cached_share(metrics),
         "output_tokens_per_s": _rate(metrics.section("output_token_throughput")),
     }
 
@@ -104,22 +109,7 @@ def _moment(timestamp: Fields) -> datetime | None:
         return None
 
 
-def _cached(metrics: Fields) -> list[Finding]:
+def _cached_share(metrics: Fields) -> float | None:
+    """What the server reported, or else what a cache without limit would hit in the replayed prompts."""
     cached = metrics.optional_section("overall_usage_prompt_cache_read_pct", "theoretical_prefix_cache_hit")
-    if (cached.optional_number("avg") or 0) < _MUCH_CACHED_PCT:
-        return []
-    message = (
-        "Much of each prompt repeated an earlier one, so the server could skip most of the prefill. Traffic that "
-        "shares less will cost more. Measure with prompts like your own."
-    )
-    return [Notice("shared_prompt", message)]
-
-
-def _telemetry(gpu_watts: Sequence[float]) -> list[Finding]:
-    if len(gpu_watts) < 2:
-        return []
-    message = (
-        f"Power is the sum of the {len(gpu_watts)} GPUs in the telemetry. If the replica used fewer, energy is too "
-        "high: state power.loaded_w."
-    )
-    return [Notice("power_devices_differ", message)]
+    return cached.optional_number("avg", scale=0.01)

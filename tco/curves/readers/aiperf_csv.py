@@ -30,7 +30,7 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> list[Run]:
     metrics, gpu_watts = _tables(source)
     run = run_of(Fields(metrics, str(source.path)), None, gpu_watts)
-    return [_with_stated_load(_with_exact_rate(replace(run, defaults_to_closed_loop=True)), source)]
+    return [_with_stated_load(_with_exact_rate(replace(run, is_closed_by_default=True)), source)]
 
 
 def _tables(source: Source) -> tuple[dict[str, dict[str, Any]], list[float]]:
@@ -85,7 +85,7 @@ def _with_stated_load(run: Run, source: Source) -> Run:
     try:
         twin = aiperf_json.read(beside)[0] if beside and aiperf_json.recognises(beside) else None
     except NotAResultError as error:
-        raise NotAResultError(str(error).replace(".json: ", ".csv: ", 1)) from None
+        raise NotAResultError(source.path, error.problem, error.mend) from None
     except InputError:
         return run
     if twin is None or abs((twin.point.e2e_mean_ms or 0) - (run.point.e2e_mean_ms or 0)) > _ROUNDING:

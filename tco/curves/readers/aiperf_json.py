@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from tco.curves.readers.aiperf import run_of
-from tco.curves.readers.bench_serving import load_of, model_name
+from tco.curves.readers.bench_serving import load_of, model_name, unbatched
 from tco.curves.readers.fields import Fields
 from tco.curves.readers.moments import local_time
 from tco.curves.readers.run import NotAResultError, Run, read_each
 from tco.curves.readers.source import Source
-from tco.finding import Notice
+from tco.finding import Finding
 
 FORMAT = "aiperf-json"
 
@@ -22,13 +22,6 @@ _METRIC = re.compile(
 _RAMPS = ("rate_series", "rate_ramp", "request_rate_ramp_duration")
 _POWER = ("gpu_power_usage", "nvidia_power_usage", "amd_power")
 _OTHER_CONCURRENCY = 1.25
-
-_CANCELLED = Notice("run_cancelled", "A run was stopped early, so it is shorter than planned. Repeat it if it matters.")
-_SESSIONS = Notice(
-    "sessions_not_requests",
-    "The stated concurrency counts replayed sessions, which pause and branch, so another number of requests was in "
-    "flight. The fit takes it as a closed loop and may be far off. Measure a plain sweep at the same lengths.",
-)
 
 
 def recognises(source: Source) -> bool:
@@ -44,22 +37,31 @@ def _run(export: Fields, path: Path) -> Run:
     streamed = False not in (config.values.get("streaming"), _endpoint(config).values.get("streaming"))
     metrics = export.section("records") if export.has("records") else export
     run = run_of(metrics, _load(config, path), _gpu_watts(export), streamed=streamed)
-    notices = [_CANCELLED] if export.values.get("was_cancelled") is True else []
+    notices = [Finding("run_cancelled")] if export.values.get("was_cancelled") is True else []
     in_flight = metrics.optional_section("effective_concurrency").optional_number("avg")
     if (
         in_flight
         and run.point.load_pattern == "closed"
         and in_flight > _OTHER_CONCURRENCY * (run.point.concurrency or 0)
     ):
-        notices.append(_SESSIONS)
+        notices.append(Finding("sessions_not_requests"))
     started_at = run.point.started_at or local_time(export.optional_text("start_time"))
-    return replace(
+    run = replace(
         run,
         point=replace(run.point, started_at=started_at),
         model=model_name(_model(config)),
         measured_on=started_at.date() if started_at else None,
         notices=(*run.notices, *notices),
     )
+    return unbatched(run, _batch(config)) if run.point.output_tokens == 1 else run
+
+
+def _batch(config: Fields) -> int:
+    """The texts in one embedding request."""
+    inputs = config.optional_section("input")
+    holders = [inputs.optional_section("prompt"), inputs, config]
+    holders += [dataset.optional_section("prompts") for dataset in config.sections("datasets")]
+    return next(filter(None, (holder.optional_count("batch_size", "batch_size_text") for holder in holders)), 1)
 
 
 def _endpoint(config: Fields) -> Fields:
@@ -103,11 +105,11 @@ def _phase_load(config: Fields, path: Path) -> dict[str, Any] | None:
     folder = path.absolute().parent
     if folder.parent.name == "phases":
         if len(phases) == 1 and (folder.parent.parent / path.name).is_file():
-            raise NotAResultError(f"{path}: is one phase of a run that has its own export. Give that export")
+            raise NotAResultError(path, "is one phase of a run that has its own export", "Give that export")
         if not (phases := [phase for phase in phases if phase.optional_text("name") == folder.name]):
-            raise NotAResultError(f"{path}: is a warm-up. Give the export of the profiling phase")
+            raise NotAResultError(path, "is a warm-up", "Give the export of the profiling phase")
     if len(phases) != 1:
-        raise NotAResultError(f"{path}: pools several phases of load. Give the exports in the phases folder")
+        raise NotAResultError(path, "pools several phases of load", "Give the exports in the phases folder")
     pattern = phases[0].text("type")
     return None if pattern == "fixed_schedule" else _aiperf_load(phases[0], phases[0].optional_limit("rate"), pattern)
 
@@ -115,7 +117,7 @@ def _phase_load(config: Fields, path: Path) -> dict[str, Any] | None:
 def _aiperf_load(settings: Fields, rate: float | None, pattern: str | None) -> dict[str, Any]:
     """AIPerf leaves out its defaults, which are one client, and Poisson arrivals once there is a rate."""
     if settings.has(*_RAMPS):
-        raise NotAResultError(f"{settings.where}: the rate changed during this run. Run each level on its own")
+        raise NotAResultError(settings.where, "the rate changed during this run", "Run each level on its own")
     cap = settings.optional_count("concurrency")
     if rate is None:
         return load_of(cap or 1, None)

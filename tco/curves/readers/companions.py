@@ -18,7 +18,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> list[Run]:
-    raise NotAResultError(f"{source.path}: is {_kind(source)}. Give the results of a benchmark")
+    raise NotAResultError(source.path, f"is {_kind(source)}", "Give the results of a benchmark")
 
 
 def _kind(source: Source) -> str | None:

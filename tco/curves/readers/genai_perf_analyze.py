@@ -9,18 +9,12 @@ from tco.curves.readers.fields import Fields
 from tco.curves.readers.records import CUT_SHORT, csv_rows, row_fields
 from tco.curves.readers.run import Run
 from tco.curves.readers.source import Source
-from tco.finding import Notice
+from tco.finding import Finding
 
 FORMAT = "genai-perf-analyze"
 
 _START = re.compile(r'"?Config Name"?,"?(?:Concurrency|Request Rate)"?,')
 _LATENCIES = {"ttft": "time to first token", "tpot": "inter token latency", "e2e": "request latency"}
-
-_TAILS_ONLY = Notice(
-    "tails_only",
-    "genai-perf analyze gives only 99th percentiles and the configured prompt length, so the fit is loose. Give the "
-    "profile export of each run, in the artifacts folder, instead.",
-)
 
 
 def recognises(source: Source) -> bool:
@@ -57,4 +51,8 @@ def _run(row: Fields) -> Run:
         requests_per_s=requests_per_s,
         origin=row.where,
     )
-    return Run(point=point, model=row.text("config name").rpartition("_run_config_")[0] or None, notices=(_TAILS_ONLY,))
+    return Run(
+        point=point,
+        model=row.text("config name").rpartition("_run_config_")[0] or None,
+        notices=(Finding("tails_only"),),
+    )

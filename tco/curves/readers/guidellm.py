@@ -14,7 +14,7 @@ from tco.curves.readers.bench_serving import model_name
 from tco.curves.readers.fields import Fields
 from tco.curves.readers.moments import earlier
 from tco.curves.readers.run import FailedRunError, NotAResultError, Run
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 
 E2E, TTFT, TPOT = "request_latency", "time_to_first_token_ms", "inter_token_latency_ms"
 REQUEST_RATE, TOKEN_RATE = "requests_per_second", "output_tokens_per_second"
@@ -26,12 +26,6 @@ _ARRIVAL_CV = {"constant": 0.0, "poisson": 1.0}
 _CAP_BINDS_AT = 0.7
 """The share of the client's cap in flight, on average, from which the cap has shaped the run."""
 _MANY_CUT_OFF = 0.25
-
-_CUT_OFF = Notice(
-    "requests_cut_off",
-    "GuideLLM's time limit cut off over a quarter of some runs' requests. Their tokens are not counted, and the "
-    "slowest requests are missing, so throughput and latency both look too low. Run for longer.",
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +55,7 @@ def run_of(benchmark: Benchmark) -> Run:
     if not completed:
         if errors and not cut_off:
             raise FailedRunError(benchmark.where)
-        raise NotAResultError(f"{benchmark.where}: no request finished before the time limit. Run for longer")
+        raise NotAResultError(benchmark.where, "no request finished before the time limit", "Run for longer")
     requests_per_s = _requests_per_s(benchmark, completed)
     if (e2e_s := benchmark.figure(E2E, "mean")) is None:
         raise benchmark.totals.error("the successful requests have no latency. Use the file as the tool wrote it")
@@ -79,12 +73,14 @@ def run_of(benchmark: Benchmark) -> Run:
         started_at=started_at,
         origin=benchmark.where,
     )
+    findings = [Finding("requests_cut_off")] * (cut_off > max(_MANY_CUT_OFF * (completed + cut_off), 1))
+    findings += [Finding("rate_ramped")] * (_ramped_share(benchmark) < 1)
     return Run(
         point=point,
         load_is_known=load is not None,
         model=model_name(benchmark.model),
         measured_on=started_at.date() if started_at else None,
-        notices=(*benchmark.notices, *([_CUT_OFF] if cut_off > max(_MANY_CUT_OFF * (completed + cut_off), 1) else [])),
+        notices=(*benchmark.notices, *findings),
     )
 
 
@@ -114,11 +110,22 @@ def _load(benchmark: Benchmark, sent: int, in_flight: float) -> dict[str, Any] |
     if kind in _ARRIVAL_CV:
         return {
             "load_pattern": "open",
-            "request_rate": strategy.positive("rate"),
+            "request_rate": strategy.positive("rate") * _ramped_share(benchmark),
             "arrival_cv": _ARRIVAL_CV[kind],
             "concurrency": cap if cap and in_flight > _CAP_BINDS_AT * cap else None,
         }
     return None
+
+
+def _ramped_share(benchmark: Benchmark) -> float:
+    """Of a constant rate, the share that was offered while it was measured: it rises evenly from 0 over the ramp-up."""
+    strategy = benchmark.strategy
+    ramp_s = strategy.optional_number("rampup_duration") or 0.0
+    if strategy.text("type_", "kind") != "constant" or ramp_s <= benchmark.warmup_s:
+        return 1.0
+    begin_s, end_s = benchmark.warmup_s, benchmark.warmup_s + benchmark.duration_s
+    full_from_s = min(ramp_s, end_s)
+    return ((full_from_s**2 - begin_s**2) / (2 * ramp_s) + end_s - full_from_s) / benchmark.duration_s
 
 
 def _latencies(benchmark: Benchmark) -> dict[str, Any]:
@@ -130,9 +137,10 @@ def _latencies(benchmark: Benchmark) -> dict[str, Any]:
 
 
 def _tokens(benchmark: Benchmark) -> dict[str, Any]:
-    """An embedder's requests have no replies, and count as work without tokens."""
+    """An embedder's requests have no replies."""
     if (reply := benchmark.figure(REPLY, "mean")) is None:
-        return {}
+        prompt = benchmark.figure(PROMPT, "mean")
+        return {"input_tokens": prompt, "output_tokens": 1.0} if prompt else {}
     return {
         "input_tokens": benchmark.figure(PROMPT, "mean"),
         "input_tokens_sd": benchmark.figure(PROMPT, "std_dev"),

@@ -11,7 +11,7 @@ from tco.curves.readers.records import CUT_SHORT, csv_rows, embedded_json, row_f
 from tco.curves.readers.run import NotAResultError, Run, read_each
 from tco.curves.readers.source import Source
 from tco.errors import InputError
-from tco.finding import Notice
+from tco.finding import Finding
 
 FORMAT = "guidellm-csv"
 
@@ -34,11 +34,6 @@ _NEW_NAMES = {
     guidellm_ragged.ALL_TOKENS: "Token Metrics / Successful Total Tokens",
 }
 _ACHIEVED = f"{_NEW_NAMES[guidellm.REQUEST_RATE]} / Mean"
-_REALIGNED = Notice(
-    "rows_realigned",
-    "This GuideLLM version wrote rows that do not fit its header. Each figure was found again by the sums that must "
-    "hold between them, so the answer stands. The JSON report needs no such repair.",
-)
 
 
 def recognises(source: Source) -> bool:
@@ -96,11 +91,12 @@ def _new_benchmark(
     groups = _under_header(row_fields(header, cells, where)) if len(cells) == len(header) else {}
     if totals.count("successful") and not guidellm_ragged.add_up(groups):
         if found := guidellm_ragged.realigned(cells[fixed:], totals.count("successful"), duration_s):
-            groups, notices = found, [_REALIGNED]
+            groups, notices = found, [Finding("rows_realigned")]
         elif is_ragged:
             raise NotAResultError(
-                f"{where}: this row has {len(cells)} cells under a header of {len(header)}, and its figures could "
-                "not be placed. Use the JSON report of the same run"
+                where,
+                f"the figures in this row of {len(cells)} cells could not be placed under its header of {len(header)}",
+                "Use the JSON report of the same run",
             )
     return Benchmark(
         where=where,

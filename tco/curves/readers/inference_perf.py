@@ -11,29 +11,18 @@ from tco.curves.readers.bench_serving import load_of, model_name, tpot_from_mean
 from tco.curves.readers.fields import Fields
 from tco.curves.readers.run import FailedRunError, NotAResultError, Run, read_each
 from tco.curves.readers.source import Source
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 
 FORMAT = "inference-perf"
 
 _METRIC_KEYS = {"ttft": "time_to_first_token", "tpot": "time_per_output_token", "e2e": "request_latency"}
 _CONFIGURED_MODEL = re.compile(r"^ +model_name: +['\"]?(?!null$)([^\s'\"]+)", re.MULTILINE)
 _REPLAYED = re.compile(r"^ +type: +trace_(session_)?replay$", re.MULTILINE)
+_SHARED_PREFIX = re.compile(r"^ +type: +shared_prefix$", re.MULTILINE)
 _STAGE_NAME = re.compile(r"stage_\d+_lifecycle")
 _CREDIBLE_TPOT_SHARES = (0.9, 1.25)
 """Of the TPOT that the other means imply. Older versions counted too many tokens, or counted chunks."""
 _KEPT_UP_SHARE = 0.9
-
-_TPOT_DERIVED = Notice(
-    "tpot_derived",
-    "The time per output token that inference-perf reported is far from what its own end-to-end latency, TTFT and "
-    "reply length imply; older versions miscounted tokens. Mean TPOT was derived from those, and its percentiles "
-    "were left out. Measure with a current version to get them.",
-)
-_CLIENT_LAGGED = Notice(
-    "client_queue_hidden",
-    "In some stages the client fell behind the requested rate. The time that requests waited in it is not in their "
-    "latencies, which understate what users would see at that rate. Raise num_workers or worker_max_concurrency.",
-)
 
 
 def recognises(source: Source) -> bool:
@@ -42,13 +31,16 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> list[Run]:
     if source.path.name.startswith("adapter_"):  # Nothing inside tells it from a whole stage.
-        raise NotAResultError(f"{source.path}: one adapter's share of the load is not a point. Give the stage_* files")
+        raise NotAResultError(source.path, "one adapter's share of the load is not a point", "Give the stage_* files")
     config = source.neighbour(source.path.with_name("config.yaml"))
     settings = config.text if config and config.path.stat().st_size else ""
     if _REPLAYED.search(settings):
-        raise NotAResultError(f"{source.path}: a replayed trace has no one load level. Measure one rate a stage")
+        raise NotAResultError(source.path, "a replayed trace has no one load level", "Measure one rate a stage")
     model = _CONFIGURED_MODEL.search(settings)
     runs = read_each(source.records, partial(_run, is_stage=bool(_STAGE_NAME.match(source.path.name))))
+    if _SHARED_PREFIX.search(settings):
+        unknown = (Finding("shared_prompt"),)
+        runs = [run if run.point.cached_prompt_share else replace(run, notices=run.notices + unknown) for run in runs]
     return [replace(run, model=model_name(model[1]) if model else None) for run in runs]
 
 
@@ -58,7 +50,7 @@ def _run(report: Fields, is_stage: bool) -> Run:
     has_load = load.has("requested_rate", "concurrency")
     if not has_load and not (is_stage and load.has("count")):
         kind = "a summary that pools every stage" if load.has("count") else "a report without a load"
-        raise NotAResultError(f"{report.where}: {kind} is not a point. Give the stage_*_lifecycle_metrics.json files")
+        raise NotAResultError(report.where, f"{kind} is not a point", "Give the stage_*_lifecycle_metrics.json files")
     successes = report.section("successes")
     completed = successes.count("count")
     if completed == 0:
@@ -75,6 +67,7 @@ def _run(report: Fields, is_stage: bool) -> Run:
         **load_of(concurrency, load.positive("requested_rate") if has_load and not concurrency else None),
         input_tokens=throughput.positive("input_tokens_per_sec") / requests_per_s,
         output_tokens=output_tokens,
+        cached_prompt_share=_cached_share(successes.optional_section("prompt_tokens")),
         output_tokens_per_s=output_tokens_per_s,
         requests_per_s=requests_per_s,
         **latencies,
@@ -86,7 +79,7 @@ def _run(report: Fields, is_stage: bool) -> Run:
     if _client_lagged(point, load):
         in_flight = round(requests_per_s * (point.e2e_mean_ms or 0) / 1000)
         point = replace(point, extra=(("client_cap", str(in_flight)),) if in_flight else ())
-        notices += (_CLIENT_LAGGED,)
+        notices += (Finding("client_queue_hidden", cause="lag"),)
     return Run(point=point, load_is_known=has_load, notices=notices)
 
 
@@ -107,7 +100,13 @@ def _latencies_ms(successes: Fields, output_tokens: float) -> tuple[dict[str, An
     if derived_ms is None or reported_ms is None or low <= reported_ms / derived_ms <= high:
         return latencies, ()
     kept = {key: value for key, value in latencies.items() if not key.startswith("tpot")}
-    return kept | {"tpot_mean_ms": derived_ms}, (_TPOT_DERIVED,)
+    return kept | {"tpot_mean_ms": derived_ms}, (Finding("tpot_derived", tool="inference-perf"),)
+
+
+def _cached_share(prompts: Fields) -> float | None:
+    """It is 0 too when the server does not report its cache."""
+    cached = prompts.optional_number("cached")
+    return cached / prompts.positive("total") if cached else None
 
 
 def _client_lagged(point: Point, load: Fields) -> bool:

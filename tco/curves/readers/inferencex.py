@@ -3,11 +3,12 @@
 from typing import Any
 
 from tco.curves.model import Point
-from tco.curves.readers.bench_serving import CACHED_PROMPTS, latencies_ms, model_name
+from tco.curves.readers.bench_serving import latencies_ms, model_name
 from tco.curves.readers.fields import Fields
 from tco.curves.readers.run import FailedRunError, NotAResultError, Run, read_each
 from tco.curves.readers.source import Source
-from tco.finding import Finding, Notice
+from tco.curves.set_ups import settings_of
+from tco.finding import Finding
 
 FORMAT = "inferencex"
 
@@ -17,22 +18,6 @@ _SETTINGS = (
     *(f"{role}_{key}" for role in ("prefill", "decode") for key in ("tp", "ep", "dp_attention", "num_workers")),
 )
 _CREDIBLE_SHARES_OF_NOMINAL = (0.5, 1.05)
-
-_DERIVED = Notice(
-    "lengths_derived",
-    "InferenceX aggregates hold only nominal lengths, which are above the real ones. The mean lengths were derived "
-    "from the latencies and throughputs. Add the raw result files to have them measured.",
-)
-_NOMINAL = Notice(
-    "lengths_nominal",
-    "The lengths are the configured ones; the real means are usually about a tenth lower, so capacity at these "
-    "lengths is overstated. Add the raw result files to have them measured.",
-)
-_SESSIONS = Notice(
-    "sessions_not_requests",
-    "An agentic run's concurrency counts sessions, not requests in flight, so a fit of it as a closed loop may be far "
-    "off. Use the fixed-length runs of the same set-up.",
-)
 
 
 def recognises(source: Source) -> bool:
@@ -61,6 +46,7 @@ def _flattened(row: Fields) -> Fields:
     figures["output_tput_tps"] = throughput.optional_section("output").optional_number("tokens_per_second")
     figures["tput_per_gpu"] = throughput.optional_section("per_gpu").optional_number("total_tput_tps")
     figures["duration_seconds"] = throughput.optional_number("duration_seconds")
+    figures |= metrics.optional_section("cache").values
     return Fields({**row.values, **figures}, row.where)
 
 
@@ -68,9 +54,9 @@ def _run(row: Fields) -> Run:
     if (requests := row.optional_count("num_requests_successful")) == 0:
         raise FailedRunError(row.where)
     if not row.has("output_tput_per_gpu", "output_tput_tps"):
-        raise NotAResultError(f"{row.where}: an InferenceX row with no output throughput. Give the agg_*.json files")
+        raise NotAResultError(row.where, "an InferenceX row with no output throughput", "Give the agg_*.json files")
     if row.optional_text("engine_mode") == "offline":
-        raise NotAResultError(f"{row.where}: an offline run times decode steps, not requests. Give a serving run")
+        raise NotAResultError(row.where, "an offline run times decode steps, not requests", "Give a serving run")
     gpus, output_tokens_per_s, input_tokens_per_s = _whole_replica(row)
     latencies = latencies_ms(row, suffix="", scale=1000)
     input_tokens, output_tokens, notices = _lengths(row, latencies, input_tokens_per_s / output_tokens_per_s)
@@ -81,6 +67,7 @@ def _run(row: Fields) -> Run:
         input_tokens=input_tokens,
         output_tokens=output_tokens,
         output_tokens_per_s=output_tokens_per_s,
+        cached_prompt_share=_cached_share(row),
         input_tokens_sd=row.optional_number("std_input_tokens"),
         output_tokens_sd=row.optional_number("std_output_tokens_actual"),
         **latencies,
@@ -92,7 +79,7 @@ def _run(row: Fields) -> Run:
         origin=row.where,
     )
     if row.has("users") or (row.optional_text("scenario_type", "benchmark_type") or "").startswith("agentic"):
-        notices += (CACHED_PROMPTS, _SESSIONS)
+        notices += (Finding("sessions_not_requests"), *[Finding("shared_prompt")] * (point.cached_prompt_share is None))
     return Run(
         point=point,
         model=model_name(row.optional_text("model")),
@@ -102,8 +89,17 @@ def _run(row: Fields) -> Run:
         devices=gpus,
         precision=row.optional_text("precision"),
         variant=tuple(f"{key}={value.lower()}" for key in _SETTINGS if (value := row.optional_text(key))),
+        settings=settings_of({"disagg": row.values.get("disagg")}),
         notices=notices,
     )
+
+
+def _cached_share(row: Fields) -> float | None:
+    """What the server found in its own memory and the host's, or else what a cache without limit would hit."""
+    nested = row.optional_section("server_metrics").optional_section("cache")
+    tiers = [row.optional_number(f"server_{tier}_cache_hit_rate") or 0 for tier in ("gpu", "cpu")]
+    found = nested.optional_number("overall_cache_hit_rate", "gpu_cache_hit_rate") or min(sum(tiers), 1)
+    return found or row.optional_number("theoretical_cache_hit_rate")
 
 
 def _whole_replica(row: Fields) -> tuple[int, float, float]:
@@ -133,9 +129,9 @@ def _lengths(
         output_tokens = (e2e_ms - ttft_ms) / tpot_ms + 1
         derived = output_tokens * input_per_output, output_tokens
         if not row.has("isl", "osl"):
-            return *derived, (_DERIVED,)
+            return *derived, (Finding("lengths_derived"),)
         nominal = row.positive("isl"), row.positive("osl")
         low, high = _CREDIBLE_SHARES_OF_NOMINAL
         if all(low <= length / configured <= high for length, configured in zip(derived, nominal, strict=True)):
-            return *derived, (_DERIVED,)
-    return row.positive("isl"), row.positive("osl"), (_NOMINAL,)
+            return *derived, (Finding("lengths_derived"),)
+    return row.positive("isl"), row.positive("osl"), (Finding("lengths_nominal"),)

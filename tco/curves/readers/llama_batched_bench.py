@@ -15,7 +15,7 @@ from tco.curves.readers.fields import Fields
 from tco.curves.readers.records import CUT_SHORT, json_records, markdown_tables
 from tco.curves.readers.run import NotAResultError, Run
 from tco.curves.readers.source import Source
-from tco.finding import Notice
+from tco.finding import Finding
 
 FORMAT = "llama-batched-bench"
 
@@ -25,22 +25,6 @@ _SETTING = re.compile(r"\b(\w{1,30}) = (-?\d{1,12})\b")
 _SETTINGS = ("n_batch", "n_ubatch", "flash_attn", "is_pp_shared", "is_tg_separate", "n_gpu_layers", "n_threads")
 _MODEL = re.compile(r"^Model: +(?:https?://[^/\s]+/)?(\S+)$|(?: -m| --model| tensors from) +(\S+\.gguf)\b")
 _ROUNDING_S = 0.002
-
-_STATIC = Notice(
-    "static_batches",
-    "llama-batched-bench runs batches in lockstep, with no arrivals, queue or sampling. A server that mixes prompts "
-    "with generation is slower, so capacity may be overstated. Measure llama-server at a few request rates.",
-)
-_SHARED_PROMPT = Notice(
-    "shared_prompt",
-    "The batch shared one prompt (-pps), which was processed once. Traffic whose prompts differ costs more. "
-    "Run again without -pps.",
-)
-_SEPARATE = Notice(
-    "separate_generation",
-    "The sequences were generated one after another (-tgs), so the figures leave out the gain from batching. "
-    "Run again without -tgs.",
-)
 
 
 def recognises(source: Source) -> bool:
@@ -55,9 +39,7 @@ def read(source: Source) -> list[Run]:
         model = _model(source.lines)
         runs = _apart_when_repeated(_run(record, record.values, model, None) for record in json_records(source))
     if not runs:
-        raise NotAResultError(
-            f"{source.path}: llama-batched-bench wrote no row. Raise -c to fit a batch, and run again"
-        )
+        raise NotAResultError(source.path, "llama-batched-bench wrote no row", "Raise -c to fit a batch, and run again")
     return runs
 
 
@@ -88,11 +70,11 @@ def _apart_when_repeated(runs: Iterator[Run]) -> list[Run]:
 
 def _run(row: Fields, settings: Mapping[str, object], model: str | None, heading: str | None) -> Run:
     stated = {key: str(settings[key])[:20] for key in _SETTINGS if key in settings}
-    notices = [_STATIC]
+    notices = [Finding("static_batches")]
     if stated.get("is_pp_shared") == "1" or _shares_its_prompt(row):
-        notices.append(_SHARED_PROMPT)
+        notices.append(Finding("shared_prompt"))
     if stated.get("is_tg_separate") == "1":
-        notices.append(_SEPARATE)
+        notices.append(Finding("separate_generation"))
     words = [f"{key.removeprefix('n_')}={value}" for key, value in stated.items()]
     return Run(
         point=_point(row),

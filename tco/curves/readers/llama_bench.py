@@ -58,7 +58,7 @@ def read(source: Source) -> list[Run]:
     else:
         runs = markdown_runs(source)
     if not runs:
-        raise NotAResultError(f"{source.path}: llama-bench wrote no usable test. Did the model load? Repeat the run")
+        raise NotAResultError(source.path, "llama-bench wrote no usable test", "Did the model load? Repeat the run")
     return runs
 
 

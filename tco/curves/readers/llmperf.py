@@ -10,23 +10,11 @@ from tco.curves.readers.fields import Fields
 from tco.curves.readers.moments import from_epoch
 from tco.curves.readers.run import FailedRunError, NotAResultError, Run, read_each
 from tco.curves.readers.source import Source
-from tco.finding import Notice
+from tco.finding import Finding
 
 FORMAT = "llmperf"
 
 _METRIC_KEYS = {"ttft": "results_ttft_s", "e2e": "results_end_to_end_latency_s"}
-_NOTICES = (
-    Notice(
-        "tpot_derived",
-        "LLMPerf's inter-token latency includes the first token, so mean TPOT was derived from the mean end-to-end "
-        "latency, TTFT and reply length. No TPOT percentile was measured.",
-    ),
-    Notice(
-        "tokens_counted_by_client",
-        "LLMPerf counts tokens with one Llama tokenizer, whatever the model. Its lengths and tokens per second can "
-        "differ from the server's own, and the cost per token with them.",
-    ),
-)
 
 
 def recognises(source: Source) -> bool:
@@ -39,7 +27,7 @@ def read(source: Source) -> list[Run]:
 
 def _run(summary: Fields) -> Run:
     if not any(key.startswith("results_") for key in summary.values):
-        raise NotAResultError(f"{summary.where}: LLMPerf settings with no results. Give the run's *_summary.json")
+        raise NotAResultError(summary.where, "LLMPerf settings with no results", "Give the run's *_summary.json")
     completed = summary.count("results_num_completed_requests")
     if completed == 0:
         raise FailedRunError(summary.where)
@@ -73,7 +61,7 @@ def _run(summary: Fields) -> Run:
         point=point,
         model=model_name(summary.optional_text("model")),
         measured_on=point.started_at.date() if point.started_at else None,
-        notices=_NOTICES,
+        notices=(Finding("tpot_derived", tool="llmperf"), Finding("tokens_counted_by_client")),
     )
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from tco.curves.model import Score
 from tco.curves.readers.fields import Fields
+from tco.curves.set_ups import digest
 
 _NOT_SCORES = {"samples", "sample_len", "sample_count"}
 _LOWER_IS_BETTER = {"ppl", "perplexity", "word_perplexity", "byte_perplexity", "bits_per_byte", "ter", "brier_score"}
@@ -70,6 +71,11 @@ def _conditions(report: Fields, task: str) -> Iterator[str]:
         yield f"{samples} samples"
     elif limit := config.optional_number("limit"):
         yield f"limit {limit:g}"
+    if report.has("chat_template", "chat_template_sha"):  # Each model has its own, so only its use must be equal.
+        is_in_turns = report.values.get("fewshot_as_multiturn") is True and any(each != "0" for each in stated)
+        yield "chat template with the examples as turns" if is_in_turns else "chat template"
+    if instruction := report.optional_text("system_instruction_sha", "system_instruction"):
+        yield f"system instruction {digest(instruction)}"
 
 
 def _members(report: Fields, task: str) -> set[str]:

@@ -15,7 +15,7 @@ from tco.curves.readers.records import CUT_SHORT
 from tco.curves.readers.run import NotAResultError, Run
 from tco.curves.readers.source import Source
 from tco.errors import InputError
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 
 FORMAT = "mlperf"
 
@@ -24,24 +24,9 @@ _SCENARIO_FOLDERS = {"server", "interactive", "offline", "singlestream"}
 _OTHER_RUNS = re.compile(r"ranging|TEST\d\d")
 _LATENCY_LABELS = {"e2e": "latency", "ttft": "first token latency", "tpot": "time to output token"}
 _STATISTIC_LABELS = {"mean": "mean", **{f"p{percent}": f"{percent}.00 percentile" for percent in (50, 90, 95, 99)}}
-_TOKEN_RATES = ("completed tokens per second", "tokens per second")
+_TOKEN_RATES = ("completed tokens per second", "tokens per second", "tps w/o loadgen overhead")
 _MS_PER_NS = 1e-6
 _LARGEST_SUM_NS = 2**63
-
-_INFERRED = Notice(
-    "tokens_inferred",
-    "MLPerf did not count these tokens: it multiplied samples by a fixed length. Costs per request hold, while "
-    "costs per token are only as good as that length.",
-)
-_NO_PROMPT_LENGTH = Notice(
-    "prompt_length_unknown",
-    "An MLPerf summary gives no prompt length, so the figures hold only for traffic like that benchmark's data set. "
-    "Measure at your own lengths before buying.",
-)
-_MEAN_OVERFLOWED = Notice(
-    "mean_left_out",
-    "LoadGen's sum of latencies overflowed, so its mean latency is wrong and was left out. The percentiles stand.",
-)
 
 
 def recognises(source: Source) -> bool:
@@ -79,16 +64,16 @@ def _summary(source: Source) -> Fields:
 
 def _check_is_a_result(source: Source, summary: Fields, scenario: str) -> None:
     if summary.text("mode").replace(" ", "") not in ("PerformanceOnly", "Performance"):
-        problem = "is not from a PerformanceOnly run. Use the summary under performance/"
+        problem = "is not from a PerformanceOnly run", "Use the summary under performance/"
     elif summary.text("result is") != "VALID":
-        problem = "is a run that LoadGen did not call VALID. Repeat it until it is, at a lower target_qps or for longer"
+        problem = "is a run that LoadGen did not call VALID", "Repeat it, at a lower target_qps or for longer"
     elif any(_OTHER_RUNS.fullmatch(folder.name) for folder in source.path.absolute().parents[:3]):
-        problem = "is a ranging or compliance run. Use the summary under performance/run_1"
+        problem = "is a ranging or compliance run", "Use the summary under performance/run_1"
     elif scenario not in _SCENARIO_FOLDERS:
-        problem = "is not a Server, Offline or SingleStream run. Use one of those"
+        problem = "is not a Server, Offline or SingleStream run", "Use one of those"
     else:
         return
-    raise NotAResultError(f"{source.path}: {problem}")
+    raise NotAResultError(source.path, *problem)
 
 
 def _point(summary: Fields, scenario: str) -> tuple[Point, tuple[Finding, ...]]:
@@ -101,14 +86,14 @@ def _point(summary: Fields, scenario: str) -> tuple[Point, tuple[Finding, ...]]:
     }
     if scenario == "offline" and (load.requests or 0) * summary.number(labels["e2e_p50_ms"]) >= _LARGEST_SUM_NS:
         labels = {name: label for name, label in labels.items() if "mean" not in name}
-        notices.append(_MEAN_OVERFLOWED)
+        notices.append(Finding("mean_left_out"))
     figures: dict[str, Any] = {
         name: summary.optional_number(label, scale=_MS_PER_NS) or None for name, label in labels.items()
     }
     counted = summary.optional_number(*_TOKEN_RATES)
     if tokens_per_s := counted or summary.optional_number(*(f"{label} (inferred)" for label in _TOKEN_RATES)):
         figures |= {"output_tokens_per_s": tokens_per_s, "output_tokens": tokens_per_s / requests_per_s}
-        notices += [_NO_PROMPT_LENGTH] if counted else [_NO_PROMPT_LENGTH, _INFERRED]
+        notices += [Finding("prompt_length_unknown"), *[Finding("tokens_inferred")] * (not counted)]
     return replace(load, origin=summary.where, **figures), tuple(notices)
 
 
@@ -187,5 +172,5 @@ def _with_logs(run: Run, source: Source) -> Run:
             )
         watts, idle_w = mlperf_power.loaded_and_idle_watts(power_log, window)
     except InputError as error:
-        return replace(run, notices=(*run.notices, Notice("power_left_out", f"Power was left out. {error}.")))
+        return replace(run, notices=(*run.notices, Finding("power_left_out", error=str(error))))
     return replace(run, point=replace(run.point, power_w=watts, power_scope="wall"), idle_w=idle_w)

@@ -6,6 +6,7 @@ from tco.curves.readers import (
     aiperf_csv,
     aiperf_json,
     companions,
+    evalscope,
     genai_perf_analyze,
     guidellm_csv,
     guidellm_json,
@@ -15,11 +16,14 @@ from tco.curves.readers import (
     llama_bench,
     llmperf,
     mlperf,
+    perf_analyzer,
     sglang_jsonl,
     sglang_text,
+    trtllm_bench,
     vllm_csv,
     vllm_json,
     vllm_text,
+    vllm_throughput,
 )
 from tco.curves.readers.run import Run
 from tco.curves.readers.source import Source
@@ -54,6 +58,10 @@ READERS: tuple[Reader, ...] = (
     llama_batched_bench,
     llama_bench,
     mlperf,
+    evalscope,
+    trtllm_bench,
+    perf_analyzer,
+    vllm_throughput,
     companions,
 )
 """The first that recognises a file reads it."""

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from tco.curves.model import Device, Point
 from tco.errors import InputError
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 
 Record = TypeVar("Record")
 
@@ -23,8 +23,8 @@ class Run:
     point: Point
     load_is_known: bool = True
     """False when the file does not say how the load was applied. `missing_load` then replaces the point's."""
-    defaults_to_closed_loop: bool = False
-    """The tool's usual load, to fall back on when nothing states this run's."""
+    is_closed_by_default: bool = False
+    """The tool runs a closed loop unless it is given a rate."""
     heading: str = ""
     """The lines above the result, nearest first, which may name its load. They are never shown."""
     name: str | None = None
@@ -39,6 +39,8 @@ class Run:
     precision: str | None = None
     variant: tuple[str, ...] = ()
     """Other settings that make a different curve, in words fit for its name: `("threads=16", "offline")`."""
+    settings: tuple[tuple[str, str], ...] = ()
+    """Whatever else it records. One that takes several values at one load splits the curve."""
     host_cores: int | None = None
     max_batch: int | None = None
     kv_cache_tokens: int | None = None
@@ -54,6 +56,10 @@ class Run:
 
 class NotAResultError(InputError):
     """A tool's file that holds no point, such as a pooled summary. It is skipped, and listed, beside real results."""
+
+    def __init__(self, where: object, problem: str, mend: str) -> None:
+        super().__init__(f"{where}: {problem}. {mend}")
+        self.problem, self.mend = problem, mend
 
 
 class FailedRunError(InputError):
@@ -76,6 +82,5 @@ def read_each(records: Iterable[Record], read_one: Callable[[Record], Run]) -> l
         return runs
     if not runs:
         raise next((error for error in left_out if isinstance(error, FailedRunError)), left_out[0])
-    more = f" So were {len(left_out) - 1} more." if len(left_out) > 1 else ""
-    notice = Notice("run_left_out", f"{left_out[0]}. That run was left out.{more}")
+    notice = Finding("run_left_out", error=str(left_out[0]), more=len(left_out) - 1)
     return [replace(run, notices=(*run.notices, notice)) for run in runs]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tco.curves.model import Point
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 
 _USUAL_REPLY_TOKENS = 128
 _REACH = 1.1
@@ -111,22 +111,6 @@ def _whole(timing: Timing) -> Point:
 
 
 def _notices(has_prefill: bool, has_decode: bool, is_stretched: bool) -> list[Finding]:
-    notices: list[Finding] = [
-        Notice(
-            "single_stream",
-            "llama-bench times one stream, without tokenising or sampling, and its prompt and generation tests were "
-            "combined into requests. A replica is costed at one request at a time, which overstates the cost of a "
-            "server that batches, most of all on a GPU. Measure llama-server under load to cost that.",
-        )
-    ]
     if has_prefill != has_decode:
-        missing, flag = ("generation", "-n 128") if has_prefill else ("prompt", "-p 512")
-        message = f"No {missing} test was run, so that part of a request's cost is unknown. Run again with {flag}."
-        notices.append(Notice("phase_not_measured", message))
-    elif is_stretched:
-        message = (
-            "Generation was timed only on contexts shorter than the prompts, and taken to hold after them. It slows "
-            "as the context grows, so long prompts look too cheap. Run again with -d 0,2048,8192."
-        )
-        notices.append(Notice("short_context_only", message))
-    return notices
+        return [Finding("single_stream"), Finding("phase_not_measured", has_prefill=has_prefill)]
+    return [Finding("single_stream"), *[Finding("short_context_only")] * is_stretched]

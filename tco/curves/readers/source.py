@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ _BLANK = re.compile(r"(?:\s++|(?:#|//|```).*+)*+")
 _JSON_START = re.compile(_BLANK.pattern + r'[\s\[]*+\{\s*"')
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
     """`confine_to`, when set, is the folder outside which nothing may be read."""
 
@@ -26,6 +26,8 @@ class Source:
     confine_to: Path | None = None
     neighbours: list[Path] = field(default_factory=list, compare=False)
     """The other files that its reader has asked for."""
+    stated: Mapping[str, str | float] = field(default_factory=dict, compare=False)
+    """What `--column` or `[columns]` states, for a result that lacks a figure."""
 
     @cached_property
     def text(self) -> str:
@@ -34,6 +36,11 @@ class Source:
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    @property
+    def whole_lines(self) -> list[str]:
+        """A last line without its newline may stop inside a number, unless that has all its four decimals."""
+        return self.lines if re.search(r"(\.\d{4}|[^\d.])$", self.text[-6:]) else self.lines[:-1]
 
     def at_line(self, number: int) -> str:
         return f"{self.path}, line {number}"

@@ -1,5 +1,6 @@
 """`vllm bench serve --save-result`: one JSON object, or one a line with `--append-result`."""
 
+import re
 from dataclasses import replace
 
 from tco.curves.model import Point
@@ -8,11 +9,16 @@ from tco.curves.readers.fields import Fields
 from tco.curves.readers.moments import earlier, local_time
 from tco.curves.readers.run import NotAResultError, Run, read_each
 from tco.curves.readers.source import Source
+from tco.curves.set_ups import is_warm_up, settings_of
 
 FORMAT = "vllm-json"
 
 _SETTINGS = ("tp", "tensor_parallel_size", "pp", "pipeline_parallel_size", "dp", "data_parallel_size", "version")
-"""Of the keys that `--metadata` and `vllm bench sweep` add, those that describe the server. Others may be secrets."""
+"""Of the keys that `--metadata` and `vllm bench sweep` add, those that always make another curve."""
+_RESULT_KEY = re.compile(
+    r"_ms$|_throughput$|^(total|spec_decode|diffusion|probe)_|^(max_output_tokens_per_s|max_concurrent_requests|rtfx"
+    r"|num_prompts|request_rate|max_concurrency|burstiness|request_goodput:?|label|)$"
+)
 _LONGEST_NOTE = 100
 _LEAST_BURST_SHARE = 0.03
 
@@ -29,12 +35,15 @@ def read(source: Source) -> list[Run]:
 
 def saved_run(result: Fields) -> Run:
     if not result.has("completed", "duration", "total_input_tokens"):
-        raise NotAResultError(f"{result.where}: this mentions a vLLM run but is not its result. Give the result file")
+        raise NotAResultError(result.where, "this mentions a vLLM run but is not its result", "Give the result file")
+    if result.optional_text("run_number") == "-1" or is_warm_up(result.optional_text("label") or ""):
+        raise NotAResultError(result.where, "is a warm-up", "Give the runs that followed it")
     run = run_of(result)
     if run.load_is_known and _is_too_sparse_for_a_burst(run.point):
         raise NotAResultError(
-            f"{result.where}: a run with no rate or cap whose requests were hardly ever in flight together is a "
-            "replayed trace, and has no one load level. Measure one rate a run"
+            result.where,
+            "is a replayed trace, with no one load level: it has no rate or cap, yet few requests were in flight",
+            "Measure one rate a run",
         )
     ended_at = local_time(result.optional_text("date"), "%Y%m%d-%H%M%S")  # The client's clock, when it saved.
     return replace(
@@ -48,7 +57,8 @@ def saved_run(result: Fields) -> Run:
         precision=_noted(result, "precision", "quantization", "dtype"),
         max_batch=_noted_count(result, "max_num_seqs", most=1 << 16),
         token_budget=_noted_count(result, "max_num_batched_tokens", most=1 << 20),
-        variant=tuple(f"{key}={value}" for key in _SETTINGS if (value := _noted(result, key))),
+        variant=(*(f"{key}={value}" for key in _SETTINGS if (value := _noted(result, key))), *run.variant),
+        settings=settings_of({key: value for key, value in result.values.items() if not _RESULT_KEY.search(key)}),
         measured_on=ended_at.date() if ended_at else None,
     )
 

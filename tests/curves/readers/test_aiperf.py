@@ -130,9 +130,9 @@ def test_without_streaming_there_is_no_ttft(tmp_path):
     assert (point.ttft_mean_ms, point.tpot_mean_ms, point.e2e_mean_ms) == (None, None, 2100)
 
 
-def test_an_embedder_is_work_without_tokens(tmp_path):
+def test_an_embedder_is_work_without_replies(tmp_path):
     kept = ("request_throughput", "request_latency", "input_sequence_length", "input_config")
-    assert not only_curve(save(tmp_path / "a", {key: export(aiperf(concurrency=32))[key] for key in kept})).has_tokens
+    assert not only_curve(save(tmp_path / "a", {key: export(aiperf(concurrency=32))[key] for key in kept})).has_replies
 
 
 def test_a_gpu_that_two_exporters_report_counts_once(tmp_path):

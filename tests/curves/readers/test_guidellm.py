@@ -14,6 +14,7 @@ from pytest import approx
 from tco.curves.readers import guidellm, guidellm_ragged
 from tco.curves.reading import read_curves
 from tco.errors import InputError
+from tco.report.sentences import sentence
 from tests.curves.readers.samples import SECRET, codes, only_curve, save
 
 FILES = Path(__file__).parent / "files"
@@ -80,7 +81,7 @@ def test_a_ragged_row_whose_figures_do_not_add_up_is_left_out_by_name(tmp_path):
     table[4] = ["999.0" if cell.startswith("414.7") else cell for cell in table[4]]
     curve = only_curve(save(tmp_path / "a.csv", as_csv(table)))
     assert [point.concurrency for point in curve.points] == [1]
-    assert any("line 5: this row has 230 cells" in notice.message for notice in curve.notices)
+    assert any("line 5: the figures in this row of 230 cells" in sentence(notice) for notice in curve.notices)
 
 
 def outcome_means(rng, count):

@@ -5,6 +5,7 @@ from pytest import approx
 
 from tco.curves.reading import read_curves
 from tco.errors import InputError
+from tco.report.sentences import sentence
 from tests.curves.readers.samples import (
     block,
     codes,
@@ -63,7 +64,7 @@ def test_a_run_in_which_every_request_failed_is_refused(tmp_path):
 def test_appended_lines_are_a_sweep_and_a_failed_one_is_left_out_with_a_warning(tmp_path):
     curve = only_curve(save(tmp_path / "r.json", vllm(1), vllm(4), vllm(64, completed=0)))
     assert [point.concurrency for point in curve.points] == [1, 4]
-    assert "line 3: every request failed" in curve.notices[0].message
+    assert "line 3: every request failed" in sentence(curve.notices[0])
 
 
 @pytest.mark.parametrize(
@@ -85,10 +86,10 @@ def test_what_is_not_one_measured_load_is_refused_by_name(tmp_path, result, reas
         read_curves([save(tmp_path / "result.txt", result)])
 
 
-def test_an_embedding_run_is_work_without_tokens(tmp_path):
+def test_an_embedding_run_is_work_without_replies(tmp_path):
     keys = ("model_id", "max_concurrency", "duration", "completed", "total_input_tokens", "request_throughput")
     curve = only_curve(save(tmp_path / "r.json", {key: vllm()[key] for key in keys} | {"mean_e2el_ms": 1508}))
-    assert not curve.has_tokens
+    assert (curve.has_replies, curve.points[0].input_tokens) == (False, 500)
     assert curve.points[0].e2e_mean_ms == 1508
 
 
@@ -138,7 +139,7 @@ def test_an_old_block_takes_its_load_from_its_heading_or_name(tmp_path, name, he
 @pytest.mark.parametrize("heading", ["", "concurrency 64", "concurrency 2", "rate 1"])
 def test_a_load_that_the_figures_do_not_bear_out_is_asked_for(tmp_path, heading):
     path = save(tmp_path / "r.txt", heading, block(summary(8)))
-    with pytest.raises(InputError, match=r"does not say how the load was applied \(about 6 requests"):
+    with pytest.raises(InputError, match=r"does not say how the load was applied \(about 6.14 requests"):
         read_curves([path])
     save(tmp_path / "tco.toml", "concurrency = 8")
     assert only_point(path).concurrency == 8

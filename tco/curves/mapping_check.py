@@ -1,0 +1,170 @@
+"""Whether a table's own figures bear its mapping out. If not, another unit or denominator often explains it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tco.curves.columns import COLUMNS, LATENCIES, LOAD_WORDS, UNKNOWN
+from tco.curves.consistency import contradiction, mean_in_flight
+from tco.curves.mapping import (
+    THROUGHPUTS,
+    MappingError,
+    Stated,
+    Taken,
+    Taking,
+    missing_from,
+    proposal_of,
+    taking_of,
+    unused_headers,
+)
+from tco.curves.model import Point
+from tco.curves.streaming import FASTEST_TOKEN_MS
+from tco.curves.suggestions import time_unit_in
+from tco.curves.table_rows import Row, load_word, point_of, rows_of
+from tco.errors import InputError
+from tco.files.table import Table
+
+_ROWS_CHECKED = 200
+_KEEPS_UP = 0.6
+"""The lightest offered rate of a sweep is achieved to at least this share."""
+_SAME_SPEED = 1.5
+_PER_USER = "output_tokens_per_s_per_user"
+_MEANINGS = {
+    "output_tokens_per_s": "the whole replica's output tokens a second",
+    "requests_per_s": "requests a second",
+    _PER_USER: "one user's tokens a second, not the whole replica's",
+    "total_tokens_per_s": "prompt and output tokens together",
+}
+
+
+def checked_taking(table: Table, stated: Stated, path: Path | None) -> Taking:
+    """A mapping that may be used, or else a MappingError with the likeliest one.
+
+    What was stated or has its own name stands, unless another reading of it is what makes the figures agree.
+    A suggestion stands only where they agree.
+    """
+    taking = _with_load_words(table, taking_of(table, stated))
+    certain = {name: taken for name, taken in taking.items() if not taken.is_suggested}
+    sample = table.where(np.arange(len(table)) % math.ceil(len(table) / _ROWS_CHECKED) == 0)
+    if all(map(_has_our_name, taking.items())) and not missing_from(taking):
+        return taking
+    agrees = _agrees(sample, taking)
+    unitless = [name for name in _without_unit(taking) if taking[name].is_suggested]
+    if agrees and not unitless and not missing_from(taking):
+        return taking
+    if certain != taking and not missing_from(certain):
+        taking, unitless, agrees = certain, [], _agrees(sample, certain)
+    if agrees is False and (mended := next((each for each in _others(taking) if _agrees(sample, each[0])), None)):
+        raise MappingError(proposal_of(table, *mended), path)
+    if unitless:
+        in_ms = taking | {name: replace(taking[name], unit="ms") for name in unitless}
+        raise MappingError(proposal_of(table, in_ms, f"{_listed(taking, unitless)} gives no unit. Is it ms?"), path)
+    if missing_from(taking):
+        raise MappingError(proposal_of(table, taking), path)
+    if taking != certain:
+        verdict = "contradict one another" if agrees is False else "cannot confirm that"
+        doubt = f"its headers only suggest what they hold, and its figures {verdict}."
+        raise MappingError(proposal_of(table, taking, doubt), path)
+    return taking
+
+
+def _has_our_name(pair: tuple[str, Taken]) -> bool:
+    name, taken = pair
+    is_doubtful = name in THROUGHPUTS or name in LATENCIES or taken.is_suggested
+    return not is_doubtful or (name in COLUMNS and taken.text == name)
+
+
+def _with_load_words(table: Table, taking: Taking) -> Taking:
+    """A column of words such as `concurrent` and `poisson` is the load pattern, whatever its header."""
+    if "load_pattern" not in taking and any(taken.is_suggested for taken in taking.values()):
+        for header in unused_headers(table, taking):
+            if set(map(load_word, table.texts(header))) <= {*LOAD_WORDS, "closed", "open"}:
+                return taking | {"load_pattern": Taken(header, is_suggested=True)}
+    return taking
+
+
+def _without_unit(taking: Taking) -> list[str]:
+    return [
+        name
+        for name, taken in taking.items()
+        if name in LATENCIES and taken.header and not taken.unit and not time_unit_in(taken.header)
+    ]
+
+
+def _others(taking: Taking) -> Iterator[tuple[Taking, str]]:
+    """Other readings of the same headers, each with what it would mean."""
+    unitless = _without_unit(taking)
+    for metrics in (("e2e", "ttft", "tpot"), ("e2e", "ttft"), ("e2e",)):
+        names = [name for name in unitless if name.startswith(metrics)]
+        for unit, word in (("s", "seconds"), ("us", "microseconds")) if names else ():
+            changed = taking | {name: replace(taking[name], unit=unit) for name in names}
+            yield changed, f"by Little's law, {_listed(taking, names)} is in {word}, not ms."
+    for name in (each for each in _MEANINGS if each in taking):
+        rest = {key: taken for key, taken in taking.items() if key != name}
+        for other in _MEANINGS if not _has_our_name((name, taking[name])) else ():
+            if other not in taking and (other != "total_tokens_per_s" or "input_tokens" in taking):
+                yield rest | {other: taking[name]}, f"by Little's law, {taking[name].text!r} is {_MEANINGS[other]}."
+
+
+def _listed(taking: Taking, names: list[str]) -> str:
+    return repr(taking[names[0]].text) + (f" (like {len(names) - 1} more)" if len(names) > 1 else "")
+
+
+def _agrees(table: Table, taking: Taking) -> bool | None:
+    """None when nothing can be checked."""
+    if any(names[0] == "input_tokens" for names in missing_from(taking)):
+        taking = taking | {"input_tokens": Taken(None, value=UNKNOWN)}
+    try:
+        rows = rows_of(table, taking)[0]
+    except InputError:
+        return None
+    pairs = [(row, point_of(row)) for row in rows]
+    verdicts = [verdict for pair in pairs if (verdict := _row_agrees(*pair)) is not None]
+    offered = [point for _, point in pairs if point.request_rate and point.achieved_rps]
+    if offered:
+        lightest = min(offered, key=lambda point: point.request_rate or 0)
+        verdicts += [True] * (not verdicts)
+        if _falls_short(lightest) and not _queues(lightest):
+            return False
+    if _slows_with_load([point for _, point in pairs]):
+        return False
+    return sum(verdicts) >= 0.75 * len(verdicts) if verdicts else None
+
+
+def _row_agrees(row: Row, point: Point) -> bool | None:
+    e2e_ms, tpot_ms, reply = point.typical_ms("e2e"), point.typical_ms("tpot"), point.output_tokens or 1
+    token_ms = filter(None, (tpot_ms, e2e_ms and e2e_ms / reply, point.typical_ms("ttft")) if reply > 1 else ())
+    if any(each < FASTEST_TOKEN_MS for each in token_ms) or contradiction(point):
+        return False
+    if (total := row.get("total_tokens_per_s")) and point.input_tokens and point.achieved_rps:
+        share = total / point.achieved_rps / (point.input_tokens + reply)
+        if not 1 / _SAME_SPEED < share < _SAME_SPEED:
+            return False
+    if speed := row.get(_PER_USER):
+        speeds = [1000 / each for each in (tpot_ms, e2e_ms and e2e_ms / reply) if each]
+        return any(1 / _SAME_SPEED < speed / each < _SAME_SPEED for each in speeds) if speeds else None
+    if not (point.concurrency and point.load_pattern == "closed" and (in_flight := mean_in_flight(point))):
+        return None
+    is_derived = row.keys().isdisjoint(("concurrency", "mean_in_flight"))
+    return None if is_derived else in_flight > point.concurrency / 4
+
+
+def _falls_short(point: Point) -> bool:
+    return (point.achieved_rps or 0) < _KEEPS_UP * (point.request_rate or 0)
+
+
+def _queues(point: Point) -> bool:
+    """An overloaded server holds many requests. One user's speed, taken for the whole, gives about one."""
+    return (mean_in_flight(point) or math.inf) > 2
+
+
+def _slows_with_load(points: list[Point]) -> bool:
+    """With no latency to check by: a replica's throughput does not fall from one client to four or more."""
+    closed = [point for point in points if point.concurrency and point.achieved_rps and not mean_in_flight(point)]
+    alone = [point for point in closed if point.concurrency == 1]
+    others = [point for point in closed if (point.concurrency or 0) >= 4 and point.output_tokens]
+    fastest = max((point.achieved_tokens_per_s or 0 for point in alone), default=0)
+    return bool(others) and all((point.achieved_tokens_per_s or 0) < 0.95 * fastest for point in others)
