@@ -152,7 +152,9 @@ def _curve(name: str, rows: list[Row], points: list[Point]) -> Curve:
         )
     check_are_repeats(points)
     timed = [without_unstreamed_times(point) for point in points]
-    findings = [*disagreeing_repeats(points), *[Finding("not_streamed")] * (timed != points)]
+    findings = [Finding("not_streamed")] * (timed != points)
+    if "name" not in rows[0]:  # A name is the user's word that the rows are one replica's.
+        findings += disagreeing_repeats(points)
     if any(row.keys().isdisjoint(LOADS) for row in rows):
         findings.append(Finding("concurrency_derived"))
     if any(has_split_pools(point.extra) for point in points):
