@@ -8,21 +8,13 @@ docs/measure.md says where llama.cpp and the model come from.
 
 import argparse
 import csv
-import json
-import os
-import socket
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import httpx
 import numpy as np
 import tomli_w
+from llama_server import serving, tco
 
 from tco.calibration import calibrate
 from tco.curves.table import read_table
@@ -38,7 +30,6 @@ from tco.traffic.readers.reading import read_traffic_log
 
 KEPT = Path(__file__).parent.parent / "measurements" / "smollm2-135m-cpu"
 CURVE, TRACE, REPLAY = "smollm2-135m-cpu.csv", "bursty-trace.csv", "bursty-replay.csv"
-SERVER_FLAGS = ("--threads", "1", "--parallel", "4", "--ctx-size", "2048", "--cache-ram", "0")
 MEASURE_FLAGS = ("--lengths", "72:10", "--lengths", "160:6", "--budget-s", "300")
 SLOS_MS = ((1000, 50), (1000, 100), (2000, 100), (2000, 200), (4000, 200))
 """Limits on TTFT and TPOT, from those that few requests meet on one core to those that most do."""
@@ -47,39 +38,6 @@ TRACE_S, CYCLE_S, BURST_S = 180.0, 45.0, 10.0
 CALM_LOAD, BURST_LOAD = 0.33, 1.0
 """Arrival rates, as shares of the highest request rate measured."""
 GAP_CV = 1.3
-
-
-def tco(*arguments: object) -> dict[str, Any]:
-    command = [sys.executable, "-m", "tco", *map(str, arguments), "--json"]
-    if (result := subprocess.run(command, stdout=subprocess.PIPE)).returncode:
-        sys.exit(result.returncode)
-    document: dict[str, Any] = json.loads(result.stdout)
-    return document
-
-
-@contextmanager
-def serving(program: str, gguf: Path, port: int, cpu: int | None) -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", port)):
-        pass  # or whatever else listens there would be measured
-    command = ["taskset", "-c", str(cpu)] if cpu is not None else []
-    command += [program, "--model", str(gguf), "--alias", "SmolLM2-135M-Instruct", *SERVER_FLAGS]
-    command += ["--host", "127.0.0.1", "--port", str(port), "--log-disable"]
-    url = f"http://127.0.0.1:{port}"
-    with subprocess.Popen(command, env=os.environ | {"MKL_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}) as server:
-        try:
-            while not is_ready(url):
-                if server.poll() is not None:
-                    sys.exit(f"{program} ended with status {server.returncode}")
-                time.sleep(0.5)
-            yield url
-        finally:
-            server.terminate()
-
-
-def is_ready(url: str) -> bool:
-    with suppress(httpx.HTTPError):
-        return httpx.get(f"{url}/health", trust_env=False).is_success
-    return False
 
 
 def write_trace(path: Path, peak_rps: float) -> None:

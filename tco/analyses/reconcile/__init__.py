@@ -22,7 +22,6 @@ from tco.comparison.planner import Planner
 from tco.comparison.results import CandidateResult, Comparison
 from tco.comparison.study import ScenarioError
 from tco.cost.lines import Bill
-from tco.cost.rental import hours_above
 from tco.curves.observations import Observations
 from tco.errors import InputError
 from tco.finding import Finding
@@ -130,7 +129,7 @@ def _planned_month(comparison: Comparison, plan: CandidateResult) -> Month:
         input_tokens=demand.mean_input_tokens if plan.has_prompts else None,
         output_tokens=demand.mean_output_tokens if plan.has_tokens else None,
         cached_prompt_share=demand.traffic.cached_prompt_share,
-        replica_hours=hours_above(0, plan.usage.pools[0].hours_at_size),
+        replica_hours=plan.usage.pools[0].replica_hours,
         attainment=(served.attainment, served.attainment),
     )
 

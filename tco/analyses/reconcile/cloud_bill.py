@@ -205,7 +205,8 @@ def _charges(part: Table, headers: dict[str, Header]) -> pd.DataFrame:
         for row in np.flatnonzero(is_faulty)[:1]:
             raise InputError(f"{part.place(row)}: {fault}, which FOCUS forbids. Use the file as it was exported.")
     billed = part.numbers(headers["billedcost"]) if "billedcost" in headers else np.nan
-    names = dict(zip(_KEYS[2:], map(texts, ("BillingCurrency", *LISTED)), strict=True))
+    names = dict(zip(_KEYS[3:], map(texts, LISTED), strict=True))
+    names["currency"] = part.texts(headers["billingcurrency"]).str.upper()
     return pd.DataFrame(figures | names | {"billed_cost": billed, "rows": 1})
 
 

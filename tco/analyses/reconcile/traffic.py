@@ -101,13 +101,13 @@ class TrafficChange:
     def plain(self) -> Keys:
         """The planned requests as lengths and a cached share, where a log or conversations gave them."""
         demand = self.comparison.demand
-        structure = sorted(self._traffic.model_fields_set & {"prefixes", "conversations"})
+        structure = self._traffic.stated("prefixes", "conversations")
         if not (demand.log or structure):
             return {}
         keys: Keys = dict.fromkeys(structure) | {"cached_prompt_share": _share(self.planned_cached_share)}
         for key in self._length_keys:
-            if demand.trace or structure or getattr(self._traffic, key) is None:
-                keys[key] = _spread(getattr(demand.lengths, key))
+            planned = None if demand.trace or structure else stated(getattr(self._traffic, key))
+            keys[key] = planned or _spread(getattr(demand.lengths, key))
         return keys
 
     def lengths(self, input_tokens: float, output_tokens: float) -> Keys:
