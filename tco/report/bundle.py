@@ -11,7 +11,7 @@ from tco.analyses.sensitivity import sensitivity
 from tco.comparison.planner import Planner
 from tco.comparison.results import Comparison
 from tco.errors import InputError
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 from tco.report.csv_table import csv_report
 from tco.report.markdown import markdown_report
 
@@ -30,7 +30,7 @@ class Bundle:
         try:
             return break_even(self.planner, self.comparison)
         except InputError as error:
-            self.warn([Notice("breakeven_left_out", f"The reports have no break-even: {error}")])
+            self.warn([Finding("breakeven_left_out", refusal=str(error))])
             return None
 
     def xlsx(self) -> bytes:

@@ -60,12 +60,14 @@ def unit_cost_chart(comparison: Comparison, ranking: Ranking | None = None) -> C
     named = by_name({result.name: colour(result.colour) for result in results}, with_legend=False)
     layers = [
         real.mark_bar(size=16, yOffset=-6).encode(x=x, color=named),
-        ranged.mark_rule(color=INK, yOffset=-6).encode(x="low:Q", x2="high:Q"),
-        *(ranged.mark_tick(color=INK, size=8, yOffset=-6).encode(x=f"{end}:Q") for end in ("low", "high")),
-        real.mark_text(align="left", dx=6, dy=-6, fontWeight=600).encode(x="high:Q", text="label:N"),
+        ranged.mark_rule(color=INK, yOffset=-6).encode(x=alt.X("low:Q"), x2=alt.X2("high:Q")),
+        *(ranged.mark_tick(color=INK, size=8, yOffset=-6).encode(x=alt.X(f"{end}:Q")) for end in ("low", "high")),
+        real.mark_text(align="left", dx=6, dy=-6, fontWeight=600).encode(x=alt.X("high:Q"), text=alt.Text("label:N")),
         peaks.mark_bar(size=6, yOffset=8, color=GREY),
-        peaks.mark_text(align="left", dx=6, dy=9, fontSize=10, opacity=0.75).encode(text="peak_label:N"),
-        table(notes).mark_text(align="left", dx=6, fontStyle="italic").encode(x="x:Q", y=y, text="label:N"),
+        peaks.mark_text(align="left", dx=6, dy=9, fontSize=10, opacity=0.75).encode(text=alt.Text("peak_label:N")),
+        table(notes)
+        .mark_text(align="left", dx=6, fontStyle="italic")
+        .encode(x=alt.X("x:Q"), y=y, text=alt.Text("label:N")),
     ]
     return finished(layers, "Real cost with its range, beside cost at peak", rows_height(labels, 42))
 
@@ -93,12 +95,12 @@ def breakdown_chart(comparison: Comparison, ranking: Ranking | None = None) -> C
     y = rows_axis(labels)
     bars = table(parts).encode(
         x=_amount_axis(printable(f"{currency} a month"), max(total["x"] for total in totals), room=0.36),
-        x2="end:Q",
+        x2=alt.X2("end:Q"),
         y=y,
         color=alt.Color("part:N", scale=scale, legend=legend(list(shades))),
         tooltip=tooltips(name="Candidate", part="Line", label="A month"),
     )
-    written = table(totals).mark_text(align="left", dx=6).encode(x="x:Q", y=y, text="label:N")
+    written = table(totals).mark_text(align="left", dx=6).encode(x=alt.X("x:Q"), y=y, text=alt.Text("label:N"))
     return finished([bars.mark_bar(size=18), written], "The monthly bill", rows_height(labels))
 
 
@@ -126,10 +128,10 @@ def steps_chart(comparison: Comparison, result: CandidateResult) -> Chart | None
     layers = [
         table(some)
         .mark_bar(size=14, fill=paint, fillOpacity=opacity, stroke=paint, strokeWidth=1)
-        .encode(x=x, x2="end:Q", y=y, tooltip=tooltips(row="Step", label="Amount"))
+        .encode(x=x, x2=alt.X2("end:Q"), y=y, tooltip=tooltips(row="Step", label="Amount"))
         for some, paint, opacity in kinds
     ]
-    layers.append(table(rows).mark_text(align="left", dx=6).encode(x="right:Q", y=y, text="label:N"))
+    layers.append(table(rows).mark_text(align="left", dx=6).encode(x=alt.X("right:Q"), y=y, text=alt.Text("label:N")))
     return finished(layers, f"From cost at peak to real cost: {result.name}", rows_height(labels, 21))
 
 

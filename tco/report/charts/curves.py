@@ -165,15 +165,17 @@ def _chart(series: Sequence[_Series], metric: str, slo: Slo | None, has_tokens: 
         shape=alt.Shape("name:N", scale=shapes, legend=legend(names)),
         tooltip=tooltips(name="Measured", load="Load", throughput=throughput, latency=METRIC_NAMES[metric]),
     )
-    replayed = table(fitted).encode(x="x:Q", y="y:Q", stroke=alt.Stroke("name:N", scale=shades, legend=None))
+    replayed = table(fitted).encode(
+        x=alt.X("x:Q"), y=alt.Y("y:Q"), stroke=alt.Stroke("name:N", scale=shades, legend=None)
+    )
     lone = [row for row in fitted if sum(other["name"] == row["name"] for other in fitted) == 1]
     layers = [
         dots.mark_point(filled=True, size=55, opacity=0.9),
-        replayed.mark_line(strokeWidth=1.5, opacity=0.8).encode(order="order:Q"),
-        table(lone).mark_point(size=130, strokeWidth=1.5, color=GREY).encode(x="x:Q", y="y:Q"),
+        replayed.mark_line(strokeWidth=1.5, opacity=0.8).encode(order=alt.Order("order:Q")),
+        table(lone).mark_point(size=130, strokeWidth=1.5, color=GREY).encode(x=alt.X("x:Q"), y=alt.Y("y:Q")),
     ]
     if limit_ms:
         line = limit_line(limit_ms)
         label = line.mark_text(align="left", dx=5, dy=-6, text=["SLO", f"{limit_ms:,.10g} ms"])
-        layers += [line, label.encode(x=alt.value("width"))]
+        layers += [line, label.encode(x=alt.XValue("width"))]
     return finished(layers, title, 240)

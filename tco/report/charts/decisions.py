@@ -58,10 +58,10 @@ def breakeven_chart(answer: BreakEven, measure: Literal["unit_cost", "monthly_co
         x=alt.X("x:Q", scale=x_scale, axis=x_axis, title=f"{label[:1].upper()}{label[1:]} (log scale)"),
         y=alt.Y("y:Q", scale=y_scale, axis=y_axis, title=f"{y_title} (log scale)"),
         color=by_name({curve.name: colour(curve.colour) for curve in answer.curves if curve.name in drawn}),
-        order="order:Q",
+        order=alt.Order("order:Q"),
         tooltip=tooltips(name="Candidate", at=label, cost="Cost", replicas="Replicas"),
     )
-    rings = table(marks).encode(x="x:Q", y="y:Q", tooltip=tooltips(label="Crossover"))
+    rings = table(marks).encode(x=alt.X("x:Q"), y=alt.Y("y:Q"), tooltip=tooltips(label="Crossover"))
     layers = [
         lines.mark_line(strokeWidth=2, strokeJoin="round", clip=True),
         rings.mark_point(color=INK, size=110, strokeWidth=1.5, opacity=1),
@@ -96,10 +96,10 @@ def _costs_near(at: float, passing: Sequence[Row], names: Sequence[str | None]) 
 
 
 def _upright(x: float, label: str) -> list[alt.Chart]:
-    line = table([{"x": x, "label": label}]).encode(x="x:Q")
+    line = table([{"x": x, "label": label}]).encode(x=alt.X("x:Q"))
     return [
         line.mark_rule(color=INK, strokeDash=[6, 4], opacity=0.7),
-        line.mark_text(baseline="bottom", dy=-3).encode(y=alt.value(0), text="label:N"),
+        line.mark_text(baseline="bottom", dy=-3).encode(y=alt.YValue(0), text=alt.Text("label:N")),
     ]
 
 
@@ -125,12 +125,18 @@ def tornado_chart(answer: Sensitivity, tornado: Tornado) -> Chart | None:
     for offset in (-7, 7):
         side = [row for row in rows if row["offset"] == offset]
         falls, rises = ([row for row in side if row["falls"] == down] for down in (True, False))
-        bars = table(side).encode(x=x, x2="right:Q", y=y, color=named, tooltip=tips)
+        bars = table(side).encode(x=x, x2=alt.X2("right:Q"), y=y, color=named, tooltip=tips)
         layers += [
             bars.mark_bar(size=12, yOffset=offset),
-            table(side).mark_tick(size=12, thickness=3, yOffset=offset, opacity=1).encode(x="end:Q", y=y, color=named),
-            table(falls).mark_text(align="right", dx=-6, dy=offset).encode(x="left:Q", y=y, text="label:N"),
-            table(rises).mark_text(align="left", dx=6, dy=offset).encode(x="right:Q", y=y, text="label:N"),
+            table(side)
+            .mark_tick(size=12, thickness=3, yOffset=offset, opacity=1)
+            .encode(x=alt.X("end:Q"), y=y, color=named),
+            table(falls)
+            .mark_text(align="right", dx=-6, dy=offset)
+            .encode(x=alt.X("left:Q"), y=y, text=alt.Text("label:N")),
+            table(rises)
+            .mark_text(align="left", dx=6, dy=offset)
+            .encode(x=alt.X("right:Q"), y=y, text=alt.Text("label:N")),
         ]
     layers += _upright(tornado.unit_cost, money(tornado.unit_cost, answer.comparison.scenario.currency))
     return finished(layers, f"What moves the cost of {tornado.winner}", rows_height(labels, 36))

@@ -71,10 +71,10 @@ def cost_against_latency(comparison: Comparison) -> Chart | None:
         table(levels)
         .mark_rule(color=GREY, strokeDash=[6, 4], opacity=0.6)
         .encode(y=y, tooltip=tooltips(name="API", cost="Cost")),
-        table(cheapest).mark_text(align="left", x=6, dy=8, opacity=0.8).encode(y=y, text="label:N"),
+        table(cheapest).mark_text(align="left", x=6, dy=8, opacity=0.8).encode(y=y, text=alt.Text("label:N")),
         table(steps)
         .mark_line(color=INK, interpolate="step-after", strokeWidth=1.5)
-        .encode(x=x, y=y, detail="ranking:N"),
+        .encode(x=x, y=y, detail=alt.Detail("ranking:N")),
         *(
             table(row for row in points if row["passes"] == passes)
             .mark_point(filled=passes, size=60, opacity=0.9)
@@ -82,7 +82,7 @@ def cost_against_latency(comparison: Comparison) -> Chart | None:
             for passes in (False, True)
         ),
         table(steps).mark_point(color=INK, size=170, strokeWidth=1.2).encode(x=x, y=y, tooltip=tips),
-        table(steps).mark_text(align="left", dx=9, dy=-8, fontSize=10).encode(x=x, y=y, text="name:N"),
+        table(steps).mark_text(align="left", dx=9, dy=-8, fontSize=10).encode(x=x, y=y, text=alt.Text("name:N")),
     ]
     return finished(layers, "Cost against latency: the line is the frontier, and a hollow point fails a target", 340)
 

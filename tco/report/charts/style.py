@@ -198,7 +198,7 @@ def hover(points: alt.Chart, **titles: str) -> alt.Chart:
 
 def limit_line(value: float) -> alt.Chart:
     """A dashed level across the chart, on its y scale."""
-    level: alt.Chart = table([{"y": value}]).mark_rule(color=INK, strokeDash=[6, 4], opacity=0.8).encode(y="y:Q")
+    level: alt.Chart = table([{"y": value}]).mark_rule(color=INK, strokeDash=[6, 4], opacity=0.8).encode(y=alt.Y("y:Q"))
     return level
 
 

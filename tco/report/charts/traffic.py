@@ -37,8 +37,8 @@ def demand_chart(demand: Demand) -> Chart:
     y = alt.Y("drawn:Q", title="Requests a second", axis=number_axis(tickCount=4))
     layers = [
         rates.mark_area(color=colour(0), opacity=0.45).encode(y=y),
-        rates.mark_line(color=INK, strokeWidth=1.2).encode(y="expected:Q"),
-        hover(rates.encode(y="expected:Q"), when="When", rate="Requests a second"),
+        rates.mark_line(color=INK, strokeWidth=1.2).encode(y=alt.Y("expected:Q")),
+        hover(rates.encode(y=alt.Y("expected:Q")), when="When", rate="Requests a second"),
     ]
     return finished(layers, "The trace" if demand.trace else "Expected load (line), and one draw of its swings", 160)
 
@@ -56,7 +56,7 @@ def lengths_chart(demand: Demand) -> Chart:
         x=alt.X("x:Q", title="Tokens (log scale)", scale=scale, axis=axis),
         y=alt.Y("y:Q", title="% that are no longer", axis=number_axis(tickCount=4)),
         color=alt.Color("name:N", scale=shades, legend=legend(list(sides))),
-        order="y:Q",
+        order=alt.Order("y:Q"),
     )
     tips = hover(lines, name="Of", tokens="Tokens", share="No longer than that")
     return finished([lines.mark_line(strokeWidth=2), tips], "Lengths", 130)

@@ -121,7 +121,7 @@ class _Week:
     def offered(self) -> alt.Chart:
         steps = zip(self._times(self._first), self._first.offered_rps.tolist(), strict=True)
         shaded = table({"x": x, "y": y} for x, y in steps).mark_area(color=GREY, opacity=0.3)
-        area: alt.Chart = shaded.encode(x="x:Q", y=alt.Y("y:Q", stack=None))
+        area: alt.Chart = shaded.encode(x=alt.X("x:Q"), y=alt.Y("y:Q", stack=None))
         return area
 
     def chart(
@@ -147,7 +147,7 @@ class _Week:
         drawn, dotted = (self._points(each).encode(y=y, color=by_name(shades)) for each in (known, known_peaks))
         line = drawn.mark_line(strokeJoin="round", point=len(self._first.start_s) < 3)
         layers = [under] if under else []
-        layers += [line.encode(strokeWidth=alt.value(1.5) if peaks is None else nested_widths(list(known)))]
+        layers += [line.encode(strokeWidth=alt.StrokeWidthValue(1.5) if peaks is None else nested_widths(list(known)))]
         layers += [dotted.mark_line(interpolate="step", strokeDash=[2, 2], strokeWidth=1)] if known_peaks else []
         layers += [limit_line(limit[0])] if limit else []
         if self._has_tips:

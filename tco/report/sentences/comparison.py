@@ -139,3 +139,8 @@ def batch_outside_measured(share: float, measured_batch: float, place: Place) ->
         f"{measured_batch:.0f}), so its speed there is extrapolated. Measure at a higher load, or "
         f"{'give its largest batch on Measurements' if place == 'app' else 'set max_batch'}."
     )
+
+
+@warning
+def breakeven_left_out(refusal: str) -> str:
+    return f"The reports have no break-even: {refusal}"

@@ -3,7 +3,7 @@
 from tco.analyses.diagnosis.results import Phase
 from tco.finding import Finding
 from tco.report.sentences import Place, sentence, warning, words
-from tco.wording import counted, figure, listed, money, percent
+from tco.wording import amount, counted, figure, listed, money, percent
 
 PHASE_NAMES: dict[Phase, str] = {"prefill": "Prefill", "decode": "Decode", "loaded": "A step at full load"}
 LIMIT_NAMES = {"ttft_ms": "TTFT", "tpot_ms": "TPOT", "e2e_ms": "end-to-end"}
@@ -58,7 +58,7 @@ def size_from_name(parameters_b: float) -> str:
 
 @words
 def weights_from_precision(weights_gb: float, bits: float, precision: str) -> str:
-    return f"Its weights take {weights_gb:,.3g} GB, at {bits:g} bits each for {precision}."
+    return f"Its weights take {amount(weights_gb)} GB, at {bits:g} bits each for {precision}."
 
 
 @words

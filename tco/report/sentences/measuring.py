@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tco.report.sentences import warning
+from tco.wording import amount
 
 
 def failures_text(failures: Sequence[tuple[str, int]], requests: int) -> str:
@@ -18,8 +19,8 @@ def request_errors(failures: Sequence[tuple[str, int]], requests: int) -> str:
 @warning
 def rate_limited(longest_s: float) -> str:
     return (
-        f"the server asked for pauses of up to {longest_s:,.3g} s (Retry-After), and nothing was sent during them, so "
-        "the figures show its limit and not its speed. Lift the limit, or point at the replica behind it."
+        f"the server asked for pauses of up to {amount(longest_s)} s (Retry-After), and nothing was sent during them, "
+        "so the figures show its limit and not its speed. Lift the limit, or point at the replica behind it."
     )
 
 

@@ -14,8 +14,8 @@ def observation_columns_unused(origin: str, columns: tuple[str, ...]) -> str:
 def observed_load(windows: int, points: int, highest_rps: float) -> str:
     return (
         f"{windows:,} windows of production make {points} open-loop points, with the load shared evenly among the "
-        f"replicas. None saw more than {highest_rps:,.3g} requests/s a replica, so what a replica can do beyond that "
-        "is not known from them. Add a benchmark that saturates one."
+        f"replicas. None saw more than {amount(highest_rps)} requests/s a replica, so what a replica can do beyond "
+        "that is not known from them. Add a benchmark that saturates one."
     )
 
 

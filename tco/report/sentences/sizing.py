@@ -5,7 +5,7 @@ import math
 from tco.finding import Finding
 from tco.report.sentences import sentence, warning, words
 from tco.sim.result import Check
-from tco.wording import figure, percent
+from tco.wording import amount, figure, percent
 
 _CAUSES = {
     "ttft_ms": "miss the TTFT limit of {:,g} ms",
@@ -132,7 +132,7 @@ def lower_max_saves(now: int, ceiling: int, saving: float) -> str:
 @warning
 def short_period(period_s: float, wanted_s: int) -> str:
     return (
-        f"The period of {period_s:,.4g} s starts with idle replicas and ends before queues build, so attainment and "
+        f"The period of {amount(period_s)} s starts with idle replicas and ends before queues build, so attainment and "
         f"utilisation are too good. Simulate at least {wanted_s:,} s."
     )
 

@@ -3,7 +3,7 @@
 from tco.report.sentences import warning, words
 from tco.text import first_few
 from tco.units import HOURS_PER_WEEK, SECONDS_PER_DAY, SECONDS_PER_HOUR
-from tco.wording import counted, listed, percent
+from tco.wording import amount, counted, listed, percent
 
 
 def log_duration(seconds: float) -> str:
@@ -172,7 +172,7 @@ def traffic_trend(change: float, last_week_over_mean: float) -> str:
 
 @words
 def remark_volume(requests: float, span_s: float, is_last_week: bool) -> str:
-    whole = f"{requests:,.0f} requests in {log_duration(span_s)}: {requests / span_s:,.4g} a second."
+    whole = f"{requests:,.0f} requests in {log_duration(span_s)}: {amount(requests / span_s)} a second."
     return whole + (" It has a trend, so this is its last week's volume." if is_last_week else "")
 
 

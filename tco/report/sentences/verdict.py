@@ -255,11 +255,6 @@ def volume_not_given(requests_per_day: float, others: Sequence[OtherVolume]) -> 
 
 
 @words
-def as_sized(clause: str | Finding, place: Place) -> str:
-    return clause if isinstance(clause, str) else sentence(clause, place)
-
-
-@words
 def no_price(name: str, place: Place) -> str:
     mends = {
         "terminal": f"give one with --price {name}=HOURLY, or rent or own in a scenario",
