@@ -79,8 +79,8 @@ def _fit_text(found: Reconciliation) -> str:
 def _needed_text(found: Reconciliation) -> str:
     needed, ran = found.needed, found.observed
     if needed.replicas_range is None or needed.bill is None or needed.status == "fails_slo":
-        why = f": {sentence(needed.reason).rstrip('.')}" if needed.reason else ""
-        return f"No fleet of {found.candidate} would meet the SLO on this traffic{why}."
+        why = sentence(needed.reason).rstrip(".") if needed.reason else "does not meet the SLO"
+        return f"No fleet would do: on this traffic, {found.candidate} {why}."
     low, high = needed.replicas_range
     size = counted(needed.replicas or 0, "replica") + (f" ({low:,} to {high:,})" if low != high else "")
     size = f"an autoscaled fleet of up to {size}" if needed.candidate.fleet.autoscale else size

@@ -32,6 +32,7 @@ from tco.text import first_few
 from tco.units import HOURS_PER_MONTH, SECONDS_PER_HOUR, SECONDS_PER_MONTH, SECONDS_PER_WEEK
 
 BILLED_SHARE = 0.99
+MOST_AUTOSCALED = 100_000
 
 
 def reconcile(
@@ -51,7 +52,7 @@ def reconcile(
     months = observed.observed_s / SECONDS_PER_MONTH
     planned = _planned_month(comparison, plan)
     change = TrafficChange(comparison, observed, planned.cached_prompt_share or 0.0, plan.has_prompts)
-    steps, unsized = change.steps, _unsized(plan, observed)
+    steps, unsized = change.steps, _unsized(plan, planned, observed)
     lone = with_changes(_alone(comparison.scenario, plan.name), unsized)
     traffic_now = _of_traffic(steps[-1].after if steps else {})
     needed = planner.fleets([with_changes(lone, traffic_now)], "sampled")[0][plan.name]
@@ -138,12 +139,16 @@ def _alone(scenario: Scenario, name: str) -> Scenario:
     return scenario.model_copy(update={"candidates": (scenario.named(name),), "quality": QualityGate(), "ranges": {}})
 
 
-def _unsized(plan: CandidateResult, observed: Observations) -> dict[str, Any]:
-    """The keys that leave the fleet's size to be found, with room for as many replicas as really ran."""
-    fleet, own = plan.candidate.fleet, f"candidate.{plan.name}.fleet"
-    if fleet.autoscale and (most := round(observed.replicas.max()) - plan.spare_replicas) > fleet.autoscale.max:
-        return {f"{own}.autoscale.max": most}
-    return {f"{own}.replicas": None}
+def _unsized(plan: CandidateResult, planned: Month, observed: Observations) -> dict[str, Any]:
+    """The keys that leave the fleet's size to be found. An autoscaler's ceiling rises with the work, or what ran."""
+    own = f"candidate.{plan.name}.fleet"
+    if (autoscale := plan.candidate.fleet.autoscale) is None:
+        return {f"{own}.replicas": None}
+    lengths = zip(observed.mean_lengths, (planned.input_tokens, planned.output_tokens), strict=True)
+    longer = max((seen / meant for seen, meant in lengths if meant), default=1.0)
+    growth = observed.requests.sum() / observed.observed_s * SECONDS_PER_MONTH / planned.requests * longer
+    most = max(autoscale.max, round(autoscale.max * growth), round(observed.replicas.max()) - plan.spare_replicas)
+    return {f"{own}.autoscale.max": min(most, MOST_AUTOSCALED)}
 
 
 def _of_traffic(keys: Keys) -> dict[str, Any]:
@@ -158,7 +163,7 @@ def _traffic_variance(
     fleets = [each[lone.candidates[0].name] for each in planner.fleets(scenarios)]
     variance: dict[str, float] = {}
     for step, before, after in zip(steps, fleets[::2], fleets[1::2], strict=True):
-        if not (before.bill and after.bill):
+        if not (before.bill and after.bill) or before.status != after.status == "fails_slo":
             variance[step.cause] = whole - math.fsum(variance.values())
             return variance, [Finding("variance_not_split", cause=step.cause)]
         variance[step.cause] = after.bill.total - before.bill.total

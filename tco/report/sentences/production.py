@@ -110,6 +110,6 @@ def cache_not_observed(share: float) -> str:
 @warning
 def variance_not_split(cause: str) -> str:
     return (
-        f"With the observed {cause}, no fleet of any size meets the SLO, so all that the real fleet cost beyond the "
+        f"With the observed {cause}, no fleet meets the SLO, so all that the real fleet cost beyond the "
         f"earlier causes is put down to {cause}. Loosen the limits to split it further."
     )
