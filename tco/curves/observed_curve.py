@@ -49,7 +49,7 @@ def with_observed_joined(curves: Sequence[Curve]) -> tuple[Curve, ...]:
     """Production joins the benchmark that it was given with. Beside several, nothing says which replica served it."""
     observed = [curve for curve in curves if curve.format == FORMAT]
     benchmarks = [curve for curve in curves if curve.format != FORMAT]
-    if not observed or len(benchmarks) > 1:
+    if not observed or len(curves) == 1 or len(benchmarks) > 1:
         return tuple(curves)
     first, *others = (*benchmarks, *observed)
     if not first.has_tokens or not all(_may_be_one_model(first.model, curve.model) for curve in others):

@@ -5,11 +5,14 @@ import json
 import re
 from dataclasses import dataclass, replace
 from time import perf_counter
+from typing import Any
 
 import httpx
 
 from tco.curves.model import Device
 from tco.curves.model_names import precision_of
+from tco.curves.readers.fields import Fields
+from tco.curves.readers.sglang_server import replica_of
 from tco.errors import InputError
 from tco.measure.endpoint import KEY_VARIABLE, Endpoint
 from tco.measure.events import count_at, value_at
@@ -195,23 +198,18 @@ def _gguf_precision(path: str) -> str | None:
     return match[1].upper() if match else None
 
 
-def _sglang_replica(info: object) -> Server:
-    """With data-parallel copies the stated limits are one copy's, so only what is known of the whole is kept."""
+def _sglang_replica(info: Any) -> Server:
+    """With data-parallel copies the stated limits are one copy's. Newer servers also say how many each one runs."""
+    whole = replica_of(Fields(info, "SGLang's server_info"))
     copies = max(count_at(info, "dp_size") or 1, count_at(info, "attn_dp_size") or 1)
     states = value_at(info, "internal_states")
-    slots = (
-        count_at(states[0], "effective_max_running_requests_per_dp") if isinstance(states, list) and states else None
-    )
-    lone = info if copies == 1 else None
-    names = (value_at(info, "quantization"), value_at(info, "dtype"))
-    device = _DEVICES.get(str(value_at(info, "device")))
-    groups = 1 if value_at(info, "enable_dp_attention") else count_at(info, "dp_size") or 1
-    devices = (count_at(info, "tp_size") or 0) * (count_at(info, "pp_size") or 1) * groups
+    first = states[0] if isinstance(states, list) and states else None
+    slots, dtype = count_at(first, "effective_max_running_requests_per_dp"), value_at(info, "dtype")
     return Server(
-        max_batch=slots * copies if slots else count_at(lone, "max_running_requests"),
-        kv_cache_tokens=count_at(lone, "max_total_num_tokens"),
-        token_budget=count_at(lone, "chunked_prefill_size"),
-        device=device,
-        devices=None if device == "cpu" else devices or None,
-        precision=next((name for name in names if isinstance(name, str) and name != "auto"), None),
+        max_batch=slots * copies if slots else whole["max_batch"],
+        kv_cache_tokens=whole["kv_cache_tokens"],
+        token_budget=whole["token_budget"],
+        device=_DEVICES.get(str(value_at(info, "device"))),
+        devices=whole["devices"],
+        precision=whole["precision"] or (dtype if isinstance(dtype, str) and dtype != "auto" else None),
     )

@@ -47,10 +47,18 @@ _TOOLS = (
     ("GuideLLM, in YAML", ("benchmarks:", "type_: generative_benchmark"), "Give its benchmarks.json"),
 )
 """The name, texts that its results all hold near their start, and the way round."""
+_OBSERVE = "Save one before a run and one after, and make a table of them with `tco observe BEFORE AFTER --period 10m`"
+_PRODUCTION = (
+    *(("a server's /metrics page", (f"\n{prefix}:",), _OBSERVE) for prefix in ("vllm", "sglang", "llamacpp")),
+    ("a FOCUS cloud bill", ("EffectiveCost", "ChargePeriodStart"), "Give it to `tco reconcile`, with --bill"),
+)
 
 
 def refuse_by_name(path: Path) -> None:
     start = "" if is_workbook(path) else read_start(path)
+    for kind, marks, way_round in _PRODUCTION:
+        if all(mark in start for mark in marks):
+            raise NotAResultError(path, f"is {kind}", way_round)
     for name, marks, way_round in _TOOLS:
         if all(mark in start for mark in marks):
             raise NotAResultError(path, f"is from {name}, whose results tco does not read", way_round)
