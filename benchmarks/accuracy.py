@@ -1,6 +1,6 @@
-"""How well calibration predicts measurements that it has not seen. Prints the tables of docs/accuracy.md.
+"""How well calibration predicts measurements that it has not seen. Prints tables of docs/accuracy.md.
 
-python benchmarks/accuracy.py [DATA]    DATA holds validation/ and curves/; the default is ../shared/data
+python benchmarks/accuracy.py
 """
 
 import csv
@@ -27,6 +27,8 @@ from tco.sim.workload import Workload
 from tco.traffic.batch import RequestBatch
 from tco.traffic.lengths import LengthMix
 
+VALIDATION = Path(__file__).with_name("data") / "validation"
+EXAMPLES = Path(__file__).parents[1] / "measurements"
 SLO = Slo(ttft_ms=1000, tpot_ms=50)
 MEASURED_CAPACITY_RPS = {"bf16": 10.6, "fp8": 30.7}
 RTX_LENGTHS = LengthMix.of(108, 132)
@@ -41,13 +43,13 @@ class Row(NamedTuple):
     met: bool
 
 
-def rows(data: Path) -> Iterator[Row]:
+def rows() -> Iterator[Row]:
     for precision in MEASURED_CAPACITY_RPS:
-        yield from with_open_points(data / "validation", precision)
+        yield from with_open_points(VALIDATION, precision)
     for precision in MEASURED_CAPACITY_RPS:
-        yield closed_loop_only(data / "validation", precision)
-    yield from other_lengths(data / "validation")
-    yield other_lengths_on_h100(data / "curves" / "llama-3.1-8b" / "h100-fp8.csv")
+        yield closed_loop_only(VALIDATION, precision)
+    yield from other_lengths(VALIDATION)
+    yield other_lengths_on_h100(EXAMPLES / "llama-3.1-8b" / "h100-fp8.csv")
 
 
 def with_open_points(folder: Path, precision: str) -> Iterator[Row]:
@@ -98,9 +100,9 @@ def other_lengths_on_h100(path: Path) -> Row:
     return Row("H100 FP8, 200/200 and 5000/500", predicts, f"{error:.1%}", "15%", error <= 0.15)
 
 
-def left_out_in_turn(data: Path) -> Iterator[str]:
+def left_out_in_turn() -> Iterator[str]:
     """CPUs and a small GPU, for which no target is set: each open-loop row is predicted from the curve's other rows."""
-    for path in sorted((data / "curves").glob("*/*.csv")):
+    for path in example_curves():
         curve = curve_in(path)
         misses = defaultdict(list)
         for point in (point for point in curve.points if point.load_pattern == "open"):
@@ -112,9 +114,9 @@ def left_out_in_turn(data: Path) -> Iterator[str]:
             yield f"| {curve.model} on {curve.hardware} | {len(misses[column])} | {' | '.join(figures)} |"
 
 
-def from_a_part(data: Path) -> Iterator[str]:
+def from_a_part() -> Iterator[str]:
     """The same curves, from less: their closed-loop rows alone, or one of their two pairs of lengths."""
-    for path in sorted((data / "curves").glob("*/*.csv")):
+    for path in example_curves():
         curve = curve_in(path)
         if all(point.load_pattern == "closed" for point in curve.points):
             continue
@@ -150,6 +152,10 @@ def burst_attainment(model: ReplicaModel, rates_rps: list[float], cap: int | Non
     return float(tally.rows[0]["outcomes"][ON_TIME]) / len(arrival_s)
 
 
+def example_curves() -> list[Path]:
+    return sorted([*EXAMPLES.glob("gemma-2-2b/*.csv"), *EXAMPLES.glob("llama-3.1-8b/*.csv")])
+
+
 def curve_in(path: Path) -> Curve:
     (curve,) = read_curves([path]).curves
     return curve
@@ -165,15 +171,12 @@ def errors(model: ReplicaModel, points: list[Point], column: str) -> list[float]
 
 
 if __name__ == "__main__":
-    data = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[2] / "shared" / "data"
-    if not (data / "validation").is_dir():
-        sys.exit(f"{data} holds no validation folder. Give the folder with the measurements.")
-    found = list(rows(data))
+    found = list(rows())
     print("| Calibrated on | Predicts | Result | Target | Met |\n|---|---|---|---|---|")
     for row in found:
         print("|", " | ".join((*row[:-1], "yes" if row.met else "**no**")), "|")
     print("\n| Curve | Rows | TPOT, median error | Worst | TTFT, median error | Worst |\n|---|---|---|---|---|---|")
-    print(*left_out_in_turn(data), sep="\n")
+    print(*left_out_in_turn(), sep="\n")
     print("\n| Curve | From closed loops | From 256/128 | From 1024/256 |\n|---|---|---|---|")
-    print(*from_a_part(data), sep="\n")
+    print(*from_a_part(), sep="\n")
     sys.exit(not all(row.met for row in found))

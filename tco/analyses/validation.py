@@ -22,8 +22,15 @@ class Check:
     curve: str
     measured: Point
     predicted: Point
+    low: Point
+    high: Point
+    """A 90% interval on each figure."""
     overloaded: bool
     """The real server fell behind, so its waits turn on the length and the luck of the run."""
+
+    def figures(self, name: str) -> list[float]:
+        """Measured, predicted, low and high. 0 where there is none."""
+        return [getattr(each, name) or 0.0 for each in (self.measured, self.predicted, self.low, self.high)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +40,8 @@ class Error:
     points: int
     mean: float
     median: float
+    in_range: float
+    """The share of the measured figures that lie in their intervals."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -44,19 +53,21 @@ class Validation:
     @property
     def errors(self) -> dict[str, Error]:
         """By column. Waits leave out the overloaded points."""
-        pairs = {
-            "output_tokens_per_s": self._pairs("achieved_tokens_per_s", self.checks),
-            "requests_per_s": self._pairs("achieved_rps", [c for c in self.checks if not c.measured.output_tokens]),
-        }
         kept_up = [check for check in self.checks if not check.overloaded]
-        pairs |= {name: self._pairs(name, self.checks if "tpot" in name else kept_up) for name in _LATENCIES}
-        misses = {name: [abs(predicted / measured - 1) for measured, predicted in each] for name, each in pairs.items()}
-        return {name: Error(points=len(m), mean=fmean(m), median=median(m)) for name, m in misses.items() if m}
+        errors = {
+            "output_tokens_per_s": _error("achieved_tokens_per_s", self.checks),
+            "requests_per_s": _error("achieved_rps", [each for each in self.checks if not each.measured.output_tokens]),
+        }
+        errors |= {name: _error(name, self.checks if "tpot" in name else kept_up) for name in _LATENCIES}
+        return {name: error for name, error in errors.items() if error}
 
-    @staticmethod
-    def _pairs(name: str, checks: Sequence[Check]) -> list[tuple[float, float]]:
-        both = [(getattr(check.measured, name), getattr(check.predicted, name)) for check in checks]
-        return [(measured, predicted) for measured, predicted in both if measured and predicted]
+
+def _error(name: str, checks: Sequence[Check]) -> Error | None:
+    if not (known := [figures for check in checks if all(figures := check.figures(name))]):
+        return None
+    misses = [abs(predicted / measured - 1) for measured, predicted, _, _ in known]
+    in_range = fmean(low <= measured <= high for measured, _, low, high in known)
+    return Error(points=len(known), mean=fmean(misses), median=median(misses), in_range=in_range)
 
 
 def validate(seen: Reading, unseen: Reading) -> Validation:
@@ -68,14 +79,17 @@ def validate(seen: Reading, unseen: Reading) -> Validation:
         source = _source_for(curve, seen.curves)
         fit = fits[source.name] = fits.get(source.name) or calibrate(source)
         predictions = predict(fit.model, curve.points, fit.unstated_length_cv)
-        checks += [
-            Check(curve=source.name, measured=point, predicted=predicted, overloaded=is_overloaded(point))
-            for point, predicted in zip(curve.points, predictions, strict=True)
-        ]
+        checks += [_check(source, fit, *pair) for pair in zip(curve.points, predictions, strict=True)]
         notices += [*source.notices, *curve.notices, *fit.notices, *_cautions(source, fit, curve)]
     if len(unseen.curves) > 1 and len({curve.files for curve in unseen.curves}) == 1:  # rows may be interleaved
         checks.sort(key=lambda check: [int(digits) for digits in re.findall(r"\d+", check.measured.origin)])
     return Validation(fits=fits, checks=tuple(checks), notices=tuple(dict.fromkeys(notices)))
+
+
+def _check(source: Curve, fit: Fit, point: Point, predicted: Point) -> Check:
+    low, high = fit.interval(point, predicted)
+    overloaded = is_overloaded(point)
+    return Check(curve=source.name, measured=point, predicted=predicted, low=low, high=high, overloaded=overloaded)
 
 
 def _source_for(curve: Curve, seen: Sequence[Curve]) -> Curve:

@@ -49,6 +49,9 @@ class BenchmarkReplay:
         self._requests = np.zeros(sizes.sum(), REQUEST)
         self._requests["input_tokens"] = np.concatenate([run.input_tokens for run in flat])
         self._requests["output_tokens"] = np.concatenate([run.output_tokens for run in flat])
+        shares = np.repeat([run.cached_share for run in flat], sizes)
+        prompts = self._requests["input_tokens"]
+        self._requests["cached_tokens"] = np.minimum(prompts * shares, prompts - 1)
         self._planned_s = np.concatenate([run.planned_s for run in flat])
         self._longest_tokens = int((self._requests["input_tokens"] + self._requests["output_tokens"]).max())
 

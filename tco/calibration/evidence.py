@@ -10,7 +10,7 @@ import numpy as np
 
 from tco.arrays import Flags, Floats
 from tco.calibration.benchmark_replay import FIGURES
-from tco.calibration.load import LONG_RUN, MOST_REQUESTS, Load, Run, runs_of
+from tco.calibration.load import LONG_RUN, MOST_REQUESTS, SHORT_RUN, Load, Run, runs_of
 from tco.curves.model import METRICS, Point
 from tco.sim.model import DEFAULT_TOKEN_BUDGET
 
@@ -36,7 +36,6 @@ WAVE_TOKENS = 8192
 UNBUNCHED_STEPS = 4
 """A request that arrives by itself has its first token within this many steps. One in a wave of that size waits for
 at least a step full of prompts."""
-_REQUESTS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,7 +160,7 @@ class Level:
         """The load, with a stagger that was not stated but shows: clients that start together wait for each other."""
         load, ttft_s = self.load, self.figure("ttft_p50") or self.figure("ttft_mean")
         clients = load.clients or 1
-        is_wave = clients >= WAVE_CLIENTS and clients * load.input_tokens >= WAVE_TOKENS
+        is_wave = clients >= WAVE_CLIENTS and clients * load.prefill_tokens >= WAVE_TOKENS
         if load.pattern != "closed" or not load.is_lockstep or load.output_tokens == 1 or not is_wave:
             return load
         full_prefill_s = DEFAULT_TOKEN_BUDGET * self.prefill_token_s
@@ -172,9 +171,11 @@ class Level:
         """As few as give steady figures. A replica settles more slowly the more that load has slowed its steps."""
         load = self.applied
         if self.is_overloaded and load.requests:
-            return runs_of(load, min(max(load.requests, _REQUESTS), LONG_RUN), 0.0)
+            return runs_of(load, min(max(load.requests, SHORT_RUN), LONG_RUN), 0.0)
+        if self.is_overloaded and load.rate_rps:  # only its throughput and TPOT count, which any backlog gives alike
+            load = replace(load, rate_rps=min(load.rate_rps, 1.5 * self.rate_rps))
         return runs_of(
-            load, _REQUESTS, self.step_s * load.output_tokens * min(max(self.step_s / idle_step_s / 2, 1), 3)
+            load, SHORT_RUN, self.step_s * load.output_tokens * min(max(self.step_s / idle_step_s / 2, 1), 3)
         )
 
     @cached_property
@@ -206,6 +207,14 @@ class Level:
         sampling = math.sqrt(luck / max(replies, 4)) / 2 if load.pattern != "static" else 0.0
         expected = np.hypot(np.array(list(errors.values())) * self.repeats**-0.25, sampling)
         return np.where(np.isnan(self.figures), math.inf, expected)
+
+    @property
+    def run_to_run(self) -> Floats:
+        """By how much each latency may differ in a real run, for reasons that no replica model holds."""
+        ttft = min(self._latency_error("ttft"), WAVE_TTFT_ERROR)
+        waiting_share = (self.typical_s("ttft") or 0) / (self.e2e_s or math.inf)
+        errors = [ttft, LATENCY_ERROR["tpot"], max(LATENCY_ERROR["e2e"], ttft * waiting_share)]
+        return np.append(0.0, np.outer(errors, [1, 1, *[TAIL_FACTOR] * 3]).clip(max=1))
 
     def _latency_error(self, metric: str) -> float:
         load = self.load
@@ -241,7 +250,7 @@ def levels_of(points: Sequence[Point], unstated_cv: float) -> list[Level]:
     levels = [Level(load, np.array(rows)) for load, rows in repeats.items()]
     if steps_s := [level.measured_step_s for level in levels if level.measured_step_s]:
         alone = [each for each in levels if each.load.clients == 1 and each.typical_s("ttft")]
-        tokens_s = [((each.typical_s("ttft") or 0) - each.step_s) / each.load.input_tokens for each in alone]
+        tokens_s = [((each.typical_s("ttft") or 0) - each.step_s) / each.load.prefill_tokens for each in alone]
         token_s = min(tokens_s, default=0.0)
         levels = [replace(level, assumed_step_s=1.5 * max(steps_s), prefill_token_s=token_s) for level in levels]
     return sorted(levels, key=lambda level: repr(level.load))

@@ -19,9 +19,10 @@ def first_guess(shape: Shape, levels: Sequence[Level]) -> Floats:
     ]
     batch, step_s = np.array([(level.batch, level.step_s) for level in timed]).reshape(-1, 2).T
     prompt, reply = np.array([(each.load.input_tokens, each.load.output_tokens) for each in timed]).reshape(-1, 2).T
+    prefill = np.array([level.load.prefill_tokens for level in timed])
     served = np.array([level.load.pattern != "static" for level in timed], bool)
     mixing = np.where([level.applied.is_lockstep for level in timed], 0.0, -np.expm1(-(batch - 1) / reply))
-    light_tokens = np.array([level.load.input_tokens * (level.load.clients or 1) for level in light])
+    light_tokens = np.array([level.load.prefill_tokens * (level.load.clients or 1) for level in light])
     light_ttft_s = np.array([level.typical_s("ttft") for level in light])
 
     def misses(numbers: Floats) -> Floats:
@@ -31,7 +32,7 @@ def first_guess(shape: Shape, levels: Sequence[Level]) -> Floats:
             steps_s = values[BASE] + values[TOKEN] * prompt + added_s
         else:
             added_s += values[CONTEXT] * batch * (prompt + reply / 2)
-            prefill_s = values[TOKEN] * (batch + served * (batch - 1) * prompt / reply)
+            prefill_s = values[TOKEN] * (batch + served * (batch - 1) * prefill / reply)
             steps_s = values[BASE] + added_s * (1 + mixing * values[MIXED_SHARE]) + prefill_s
         ttft_s = values[BASE] + values[DELAY] + values[TOKEN] * light_tokens
         errors = (np.log(steps_s / step_s) / 0.05, np.log(ttft_s / light_ttft_s) / 0.15)

@@ -7,20 +7,20 @@ queue formed while the batch stopped growing, that batch is a limit.
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
 
 from tco.calibration.evidence import Level
+from tco.calibration.setup import Setup
 from tco.calibration.shape import Limits
 from tco.sim.model import DEFAULT_TOKEN_BUDGET
 
 USUAL_BATCH_SLOTS = 256
 """vLLM's default."""
-UNSEEN_BATCH_SLOTS = 1.5
-"""The hopeful replica's batch slots, over the most that were seen in use, when no point filled it."""
 MOST_BATCH_SLOTS = 16_384
 MOST_BUDGET = 131_072
 SMALLEST_CACHE_TOKENS = 16_384
 """A limit below this is taken for a number of batch slots: a cache so small would refuse ordinary requests."""
+SMALLEST_MEMORY_SHARE = 0.25
+"""The same, as a share of what the memory could hold, where that is known."""
 WORTH = 4.0
 """By how much a limit must lower the misfit to be accepted: two standard deviations."""
 _FLAT = 0.97
@@ -31,20 +31,16 @@ _QUEUED = 1.08
 """Requests in flight over requests being decoded, above which some may have been kept out."""
 
 
-class Stated(NamedTuple):
-    max_batch: int | None
-    kv_cache_tokens: int | None
-    token_budget: int | None
-
-
-def widest(levels: Sequence[Level], stated: Stated) -> Limits:
+def widest(levels: Sequence[Level], setup: Setup) -> Limits:
     """Limits that no point reached: room for the most that was measured, and no more."""
-    batch_slots = stated.max_batch or _flattened_at(levels) or min(max(map(_most_in_flight, levels)), MOST_BATCH_SLOTS)
-    return Limits(batch_slots, stated.kv_cache_tokens, stated.token_budget or _budget(levels, batch_slots))
+    batch_slots = setup.max_batch or _flattened_at(levels) or min(max(map(_most_in_flight, levels)), MOST_BATCH_SLOTS)
+    return Limits(
+        batch_slots, setup.kv_cache_tokens, setup.token_budget or _budget(levels, batch_slots, setup.usual_token_budget)
+    )
 
 
-def best_limits(levels: Sequence[Level], stated: Stated, start: Limits, misfit: Callable[[Limits], float]) -> Limits:
-    free = widest(levels, stated)
+def best_limits(levels: Sequence[Level], setup: Setup, start: Limits, misfit: Callable[[Limits], float]) -> Limits:
+    free = widest(levels, setup)
     tried: dict[Limits, float] = {}
 
     def best_of(choices: Iterable[Limits]) -> Limits:
@@ -53,19 +49,19 @@ def best_limits(levels: Sequence[Level], stated: Stated, start: Limits, misfit: 
 
     def with_cache(limits: Limits, size: int | None) -> Limits:
         """A server that ran out of memory had batch slots to spare, which shorter requests would use."""
-        if stated.max_batch or limits.max_batch < free.max_batch:
+        if setup.max_batch or limits.max_batch < free.max_batch:
             return limits._replace(kv_cache_tokens=size)
         spare = max(free.max_batch, min(4 * free.max_batch, USUAL_BATCH_SLOTS)) if size else free.max_batch
         return limits._replace(kv_cache_tokens=size, max_batch=spare)
 
     best = best_of([free, start])
-    batch_slots, caches = _batch_sizes(levels, stated, free.max_batch), _caches(levels, stated)
+    batch_slots, caches = _batch_sizes(levels, setup, free.max_batch), _caches(levels, setup)
+    budgets = {setup.token_budget or _budget(levels, free.max_batch, DEFAULT_TOKEN_BUDGET), free.token_budget}
     for _ in range(2):
+        best = best_of(best._replace(token_budget=size) for size in sorted(budgets))
         alone = free._replace(token_budget=best.token_budget)
         best = best_of(each._replace(max_batch=size) for size in batch_slots for each in (best, alone))
         best = best_of(with_cache(each, size) for size in caches for each in (best, alone))
-        if not stated.token_budget:
-            best = best_of(best._replace(token_budget=free.token_budget * times) for times in (1, 2, 4, 8))
     return best
 
 
@@ -78,25 +74,14 @@ def roomier(limits: Limits, free: Limits) -> list[Limits]:
     ]
 
 
-def revealed(levels: Sequence[Level], stated: Stated, limits: Limits) -> tuple[str, ...]:
+def revealed(levels: Sequence[Level], setup: Setup, limits: Limits) -> tuple[str, ...]:
     """The limits that were not stated, and that some point ran into."""
     seen = {
         "max_batch": limits.max_batch < min(max(map(_most_in_flight, levels)), MOST_BATCH_SLOTS),
         "kv_cache_tokens": limits.kv_cache_tokens is not None,
-        "token_budget": limits.token_budget != DEFAULT_TOKEN_BUDGET,
+        "token_budget": limits.token_budget != setup.usual_token_budget,
     }
-    return tuple(name for name, value in stated._asdict().items() if value is None and seen[name])
-
-
-def plausible_batch_slots(levels: Sequence[Level], stated: Stated, limits: Limits) -> tuple[int, int]:
-    """The fewest and the most that the points allow."""
-    fewest = most = limits.max_batch
-    if stated.max_batch or "max_batch" in revealed(levels, stated, limits):
-        return fewest, most
-    if limits.kv_cache_tokens or all(level.load.pattern == "open" for level in levels):
-        fewest = min(math.ceil(max(level.batch for level in levels)), fewest)
-    was_full = any(level.is_flood or level.is_overloaded for level in levels)
-    return fewest, most if was_full else math.ceil(UNSEEN_BATCH_SLOTS * most)
+    return tuple(name for name, is_seen in seen.items() if is_seen and getattr(setup, name) is None)
 
 
 def _flattened_at(levels: Sequence[Level]) -> int | None:
@@ -119,9 +104,9 @@ def held_tokens(level: Level, batch_slots: float = math.inf) -> float:
     return min(level.batch, batch_slots) * (level.load.input_tokens + level.load.output_tokens)
 
 
-def _batch_sizes(levels: Sequence[Level], stated: Stated, most: int) -> list[int]:
+def _batch_sizes(levels: Sequence[Level], setup: Setup, most: int) -> list[int]:
     """No fewer than the largest batch that was seen."""
-    if stated.max_batch or not _hit_a_wall(levels):
+    if setup.max_batch or not _hit_a_wall(levels):
         return []
     largest = max(level.batch for level in levels if level.measured_step_s)
     sizes = {round(largest * times) for times in (0.97, 1, 1.03, 1.08, 1.2, 1.5, 2)}
@@ -129,9 +114,10 @@ def _batch_sizes(levels: Sequence[Level], stated: Stated, most: int) -> list[int
     return sorted({min(size, most) for size in (*sizes, most)})
 
 
-def _caches(levels: Sequence[Level], stated: Stated) -> list[int | None]:
+def _caches(levels: Sequence[Level], setup: Setup) -> list[int | None]:
     most_tokens = max(map(held_tokens, levels))
-    if stated.kv_cache_tokens or most_tokens < SMALLEST_CACHE_TOKENS or not _hit_a_wall(levels):
+    smallest_tokens = (setup.memory_tokens or 0) * SMALLEST_MEMORY_SHARE or SMALLEST_CACHE_TOKENS
+    if setup.kv_cache_tokens or most_tokens < smallest_tokens or not _hit_a_wall(levels):
         return []
     return [None, *(round(most_tokens * times) for times in (0.97, 1.0, 1.03, 1.07, 1.15, 1.3, 1.6, 2))]
 
@@ -140,8 +126,7 @@ def unlikeliness(limits: Limits, free: Limits) -> float:
     """A number of batch slots that is a power of two looks like a setting, and is likelier than a cache."""
     is_round = limits.max_batch.bit_count() == 1
     batch_slots = (limits.max_batch < free.max_batch) * (0.5 if is_round else 1.25)
-    cache, budget = limits.kv_cache_tokens != free.kv_cache_tokens, limits.token_budget != free.token_budget
-    return WORTH * (batch_slots + cache + 5 * budget)
+    return WORTH * (batch_slots + (limits.kv_cache_tokens != free.kv_cache_tokens))
 
 
 def _has_queue(level: Level) -> bool:
@@ -181,7 +166,7 @@ def _most_in_flight(level: Level) -> int:
     return min(math.ceil(1.05 * level.batch + swing), load.clients or MOST_BATCH_SLOTS)
 
 
-def _budget(levels: Sequence[Level], batch_slots: int) -> int:
+def _budget(levels: Sequence[Level], batch_slots: int, usual: int) -> int:
     """The usual budget, doubled until it can feed the batches that were measured."""
     loads = [level.load for level in levels]
     if all(load.output_tokens == 1 for load in loads):
@@ -189,6 +174,6 @@ def _budget(levels: Sequence[Level], batch_slots: int) -> int:
     else:
         served = [level for level in levels if level.load.pattern != "static" and level.batch > 2]
         needed = max(
-            (1.1 * each.batch * each.load.input_tokens / each.load.output_tokens for each in served), default=1
+            (1.1 * each.batch * each.load.prefill_tokens / each.load.output_tokens for each in served), default=1
         )
-    return min(DEFAULT_TOKEN_BUDGET << max(math.ceil(math.log2(needed / DEFAULT_TOKEN_BUDGET)), 0), MOST_BUDGET)
+    return min(usual << max(math.ceil(math.log2(needed / usual)), 0), MOST_BUDGET)

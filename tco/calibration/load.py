@@ -12,6 +12,8 @@ from tco.curves.model import LoadPattern, Point
 
 UNSTATED_LENGTH_CV = 0.3
 """A mean reply that is not a whole number shows that lengths varied. By how much is fitted, starting from this."""
+SHORT_RUN = 1000
+"""So many requests give steady figures."""
 LONG_RUN = 20_000
 """So many requests show how a backlog grows."""
 MOST_REQUESTS = 200_000
@@ -30,6 +32,8 @@ class Load:
     output_tokens: float = 1.0
     input_cv: float = 0.0
     output_cv: float = 0.0
+    cached_share: float = 0.0
+    """Of each prompt, found in the prefix cache and so not prefilled."""
     requests: int | None = None
     """None when the run's length is not known. It is then taken to have reached a steady state."""
     warmup_s: float = 0.0
@@ -53,10 +57,15 @@ class Load:
             output_tokens=output_tokens,
             input_cv=varies * _cv(input_tokens, point.input_tokens_sd, assumed_cv * (input_tokens % 1 > 0)),
             output_cv=varies * _cv(output_tokens, point.output_tokens_sd, assumed_cv),
+            cached_share=point.cached_prompt_share or 0.0,
             requests=requests,
             warmup_s=point.warmup_s or 0.0,
             stagger_s=point.stagger_s or 0.0,
         )
+
+    @property
+    def prefill_tokens(self) -> float:
+        return max(self.input_tokens * (1 - self.cached_share), 1.0)
 
     @property
     def label(self) -> str:
@@ -86,6 +95,7 @@ class Run(NamedTuple):
     is_static: bool = False
     stretch: float = 1.0
     """A flood of requests that was cut short waits this many times longer at its real size."""
+    cached_share: float = 0.0
 
 
 def runs_of(load: Load, requests: int, latency_s: float) -> list[Run]:
@@ -96,7 +106,8 @@ def runs_of(load: Load, requests: int, latency_s: float) -> list[Run]:
     first = _run(load, requests, latency_s, seed=0)
     is_random = load.input_cv or load.output_cv or (load.pattern == "open" and load.arrival_cv)
     repeats = min(requests // len(first.planned_s), 32) if is_random else 1
-    return [first, *(_run(load, requests, latency_s, seed) for seed in range(1, repeats))]
+    runs = [first, *(_run(load, requests, latency_s, seed) for seed in range(1, repeats))]
+    return [run._replace(cached_share=load.cached_share) for run in runs]
 
 
 def _run(load: Load, requests: int, latency_s: float, seed: int) -> Run:

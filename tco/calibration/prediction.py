@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from tco.calibration.benchmark_replay import FIGURES, BenchmarkReplay, Replayed
-from tco.calibration.load import MOST_REQUESTS, UNSTATED_LENGTH_CV, Load, runs_of
+from tco.calibration.load import MOST_REQUESTS, SHORT_RUN, UNSTATED_LENGTH_CV, Load, runs_of
 from tco.curves.model import Point
 from tco.sim.model import ReplicaModel
 
@@ -22,7 +22,7 @@ def predict(model: ReplicaModel, points: Sequence[Point], unstated_cv: float = U
 
 def replay_fully(model: ReplicaModel, load: Load) -> Replayed:
     """An open loop or a flood at its real length, on which a backlog depends."""
-    short = BenchmarkReplay([runs_of(load, 1000, 0.0)]).replay(model)
+    short = BenchmarkReplay([runs_of(load, SHORT_RUN, 0.0)]).replay(model)
     if load.pattern in ("closed", "static"):
         return short
     running_s = short.figures[0, FIGURES.index("tpot_mean")] * load.output_tokens

@@ -12,8 +12,10 @@ from tco.arrays import Floats
 from tco.calibration.benchmark_replay import BenchmarkReplay
 from tco.calibration.evidence import Level, levels_of
 from tco.calibration.guess import first_guess
-from tco.calibration.limits import Stated, best_limits, roomier, unlikeliness, widest
+from tco.calibration.limits import best_limits, roomier, unlikeliness, widest
 from tco.calibration.load import UNSTATED_LENGTH_CV
+from tco.calibration.priors import Priors
+from tco.calibration.setup import Setup
 from tco.calibration.shape import BASE, TOKEN, Limits, Shape, rough_step_s, shape_for
 from tco.curves.model import Point
 from tco.sim.model import ReplicaModel
@@ -44,6 +46,11 @@ class Estimate:
     @property
     def model(self) -> ReplicaModel:
         return self.shape.model(np.array(self.numbers), self.limits)
+
+    @property
+    def covariance(self) -> Floats:
+        """Of the numbers, given the points and the priors."""
+        return np.asarray(np.linalg.inv(np.array(self.information) + self.shape.weights.T @ self.shape.weights))
 
 
 class Misfit:
@@ -81,12 +88,16 @@ class Misfit:
         freedom = max(len(misses) - len(numbers) / 2, len(misses) / 4, 1)
         return max(math.sqrt(np.square(misses).sum() / freedom), CLEANEST)
 
+    def trust(self, numbers: Floats, limits: Limits) -> float:
+        """The `noise` to fit with: figures are never trusted less than was expected."""
+        return min(self.noise(numbers, limits), 1.0)
 
-def estimate(points: Sequence[Point], stated: Stated) -> Estimate:
+
+def estimate(points: Sequence[Point], setup: Setup, priors: Priors) -> Estimate:
     """In rounds: the limits and the spread of lengths with the numbers held, then the numbers with those held."""
     by_cv = {cv: _thinned(levels_of(points, cv)) for cv in LENGTH_CVS}
     levels = by_cv[UNSTATED_LENGTH_CV]
-    shape = shape_for(levels, widest(levels, stated).max_batch)
+    shape = shape_for(levels, widest(levels, setup).max_batch, setup, priors)
     loads = [level.load for level in levels]
     misfits = {
         cv: Misfit(each, shape)
@@ -94,27 +105,27 @@ def estimate(points: Sequence[Point], stated: Stated) -> Estimate:
         if cv == UNSTATED_LENGTH_CV or [level.load for level in each] != loads
     }
     misfit = misfits[UNSTATED_LENGTH_CV]
-    numbers, limits = _best_start(misfit, shape, stated)
+    numbers, limits = _best_start(misfit, shape, setup)
     cv, noise = UNSTATED_LENGTH_CV, misfit.noise(numbers, limits)
     for _ in range(ROUNDS):
         totals = {each: misfit.total(numbers, limits, 1.0) for each, misfit in misfits.items()}
         cv = min(totals, key=lambda each: totals[each] + abs(math.log(each / UNSTATED_LENGTH_CV)))
         trust = min(noise, 1.0)
-        limits = best_limits(levels, stated, limits, partial(misfits[cv].total, numbers, noise=max(trust, 0.5)))
+        limits = best_limits(levels, setup, limits, partial(misfits[cv].total, numbers, noise=max(trust, 0.5)))
         numbers = _descend(partial(misfits[cv].residuals, limits=limits, noise=trust), shape, numbers)
         noise = misfits[cv].noise(numbers, limits)
-    numbers, limits = _climb(misfits[cv], shape, numbers, limits, widest(levels, stated), min(noise, 1.0))
+    numbers, limits = _climb(misfits[cv], shape, numbers, limits, widest(levels, setup), min(noise, 1.0))
     firmness = jacobian(partial(misfits[cv].firm_misses, limits=limits), shape, numbers, 0.5, both_ways=True)
     information = firmness.T @ firmness / max(noise, 1.0) ** 2 * min(INDEPENDENT_LEVELS / len(levels), 1)
     return Estimate(shape, tuple(numbers.tolist()), limits, cv, tuple(map(tuple, information.tolist())))
 
 
-def _best_start(misfit: Misfit, shape: Shape, stated: Stated) -> tuple[Floats, Limits]:
+def _best_start(misfit: Misfit, shape: Shape, setup: Setup) -> tuple[Floats, Limits]:
     """A wrong limit and wrong numbers can hold each other in place, so start both with and without the likeliest."""
     levels = misfit.levels
-    guess, free = first_guess(shape, levels), widest(levels, stated)
-    starts = [best_limits(levels, stated, free, partial(misfit.total, guess, noise=1.0)), free]
-    if shape.one_step_tokens and len(levels) > 2 and not stated.max_batch:
+    guess, free = first_guess(shape, levels), widest(levels, setup)
+    starts = [best_limits(levels, setup, free, partial(misfit.total, guess, noise=1.0)), free]
+    if shape.one_step_tokens and len(levels) > 2 and not setup.max_batch:
         starts.append(free._replace(max_batch=1))
     found = {}
     for limits in dict.fromkeys(starts):

@@ -1,7 +1,6 @@
 """The numbers that are fitted, their priors, and the replica model that they make.
 
-Every number is a logarithm, so every term stays positive. The priors are ratios that follow from how a transformer is
-served, never times: a CPU and a GPU share them.
+Every number is a logarithm, so every term stays positive.
 """
 
 import math
@@ -11,28 +10,45 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from tco.arrays import Floats
 from tco.calibration.evidence import Level
+from tco.calibration.priors import Priors, predictors
+from tco.calibration.setup import Setup
 from tco.sim.model import ReplicaModel
 
 BASE, TOKEN, CONTEXT, EXPOSED, MIXED_FIXED, MIXED_SHARE, ATTENTION, DELAY, DELAY_PER_TOKEN, LAG, SLOPES = range(11)
 CEILINGS = {EXPOSED: 1.0, MIXED_SHARE: 3.0, LAG: 2.0}
 """Values that cannot pass a ceiling. Their numbers are log-odds of the share of it."""
 LARGE_BATCH = 100
-SLOPE_DRIFT = 1.0
-"""How far the log of the cost of one more request may move from one stretch of batch sizes to the next."""
-CROWDED_SLOPE = 1.5
-"""Beyond a large batch the host's work for each request no longer hides behind the step, so each stretch is steeper."""
+"""Beyond it, the host's work for each request no longer hides behind the step."""
+TERMS = {
+    TOKEN: ("token", BASE),
+    CONTEXT: ("context", BASE),
+    # The share of a token's arithmetic that does not hide behind reading the weights, while that takes longer.
+    EXPOSED: ("exposed", None),
+    # A step that prefills leaves the server's fastest path (captured graphs, decode-only attention kernels).
+    MIXED_FIXED: ("mixed_fixed", BASE),
+    MIXED_SHARE: ("mixed_share", None),
+    ATTENTION: ("attention", TOKEN),
+    DELAY: ("delay", BASE),
+    DELAY_PER_TOKEN: ("delay_per_token", TOKEN),
+    # A server that plans a step while the last one runs answers one step late.
+    LAG: ("lag", None),
+    SLOPES: ("slope", TOKEN),
+}
+"""Each number's name among the learned priors, and the number that it is a ratio of."""
 
 
 class Prior(NamedTuple):
-    """A number is about `ratio` times the number `of` (or `ratio` itself), give or take a factor of e^`spread`."""
+    """A number is about `mean` above the number `of` (or above 0), give or take `spread`."""
 
-    ratio: float
+    mean: float
     spread: float
     of: int | None = None
+    term: str | None = None
+    """Its name, if it was learned."""
 
 
 class Limits(NamedTuple):
@@ -41,32 +57,18 @@ class Limits(NamedTuple):
     token_budget: int
 
 
-PRIORS = {
-    # A step reads the weights once, and prefill is bound by arithmetic: the two cross at some hundreds of tokens.
-    TOKEN: Prior(1 / 200, 1.5, BASE),
-    # A token's keys and values against the weights: 8e-6 in Llama 3.1 8B, 2e-6 in its 70B, 2e-5 in Gemma 2 2B.
-    CONTEXT: Prior(1e-5, 1.2, BASE),
-    # The share of a token's arithmetic that does not hide behind the read, below that crossing.
-    EXPOSED: Prior(0.5, 1.2),
-    # A step that prefills leaves the server's fastest path (captured graphs, decode-only attention kernels).
-    MIXED_FIXED: Prior(0.05, 1.2, BASE),
-    MIXED_SHARE: Prior(1.2, 1.0),
-    # Attention's arithmetic for a pair of tokens against a token's: 4 x width x layers / (2 x parameters).
-    ATTENTION: Prior(3e-5, 0.8, TOKEN),
-    DELAY: Prior(0.1, 1.5, BASE),
-    DELAY_PER_TOKEN: Prior(0.01, 1.5, TOKEN),
-    # A server that plans a step while the last one runs answers one step late.
-    LAG: Prior(0.5, 1.3),
-}
-SLOPE_PRIOR = Prior(0.3, 1.5, TOKEN)
+UNSEEN_MIXING = Prior(math.log(1.2 / (CEILINGS[MIXED_SHARE] - 1.2)), 1.0)
+"""In lockstep, no point shows what mixing costs. It is then assumed to be dear, as it was for the one server that was
+measured both in lockstep and under arrivals with batches in the hundreds."""
 PLAIN_QUEUE_PRIORS = {
-    TOKEN: Prior(1 / 200, 2.5, BASE),
-    MIXED_FIXED: Prior(0.01, 2.5, BASE),
-    DELAY: Prior(2e-4, 3.0, BASE),
-    DELAY_PER_TOKEN: Prior(1e-4, 1.0, TOKEN),
-    LAG: Prior(0.01, 2.5),
+    TOKEN: Prior(math.log(1 / 200), 2.5, BASE),
+    MIXED_FIXED: Prior(math.log(0.01), 2.5, BASE),
+    DELAY: Prior(math.log(2e-4), 3.0, BASE),
+    DELAY_PER_TOKEN: Prior(math.log(1e-4), 1.0, TOKEN),
+    LAG: Prior(math.log(0.005), 2.5),
 }
-"""With one batch slot, or one step to a request, all its time occupies the replica unless the points deny it."""
+"""With one batch slot, or one step to a request, all its time occupies the replica unless the points deny it. These
+are assumed: the corpus holds no such server."""
 
 
 @dataclass(frozen=True)
@@ -134,9 +136,8 @@ class Shape:
     @cached_property
     def prior_means(self) -> Floats:
         numbers: list[float] = []
-        for number, (ratio, _, of) in enumerate(self.priors):
-            own = logit(ratio / CEILINGS[number]) if number in CEILINGS else math.log(ratio)
-            numbers.append(own + (0 if of is None else numbers[of]))
+        for prior in self.priors:
+            numbers.append(prior.mean + (0 if prior.of is None else numbers[prior.of]))
         return np.array(numbers)
 
     @property
@@ -145,27 +146,34 @@ class Shape:
         return self.prior_means - 14, self.prior_means + 14
 
 
-def shape_for(levels: Sequence[Level], top_batch: int) -> Shape:
+def shape_for(levels: Sequence[Level], top_batch: int, setup: Setup, learned: Priors) -> Shape:
     reached = max(min(top_batch, math.ceil(max(level.load.clients or 1.3 * level.batch for level in levels))), 2)
     batches = np.unique(np.rint(np.geomspace(1, reached, min(math.ceil(math.log(reached, 2.5)), 6) + 1)))
     if top_batch > 1.5 * reached:  # a stretch that only the priors hold, so that it widens the range
         batches = np.append(batches, top_batch)
     is_one_step = all(level.load.output_tokens == 1 for level in levels)
     prompt = float(np.median([level.load.input_tokens for level in levels]))
-    priors = {BASE: Prior(rough_step_s(levels), 0.6), **PRIORS, SLOPES: SLOPE_PRIOR}
-    if (lightest := min(level.batch for level in levels)) > LARGE_BATCH:  # probably many devices, each with a share
+    step_s, lightest = rough_step_s(levels), min(level.batch for level in levels)
+
+    def prior(term: str, of: int | None) -> Prior:
+        predictor, value = next(iter(predictors(term, setup, step_s).items()))
+        return Prior(learned[term][predictor].at(value), learned[term][predictor].spread, of, term)
+
+    priors = {BASE: Prior(math.log(step_s), 0.6)} | {number: prior(*term) for number, term in TERMS.items()}
+    for number, batch in enumerate(batches[2:], SLOPES + 1):
+        priors[number] = prior("crowded_slope" if lightest <= LARGE_BATCH < batch else "next_slope", number - 1)
+    if lightest > LARGE_BATCH and not setup.peak_token_s:  # probably many devices, each with a share
         for number in (TOKEN, CONTEXT):
-            priors[number] = priors[number]._replace(ratio=priors[number].ratio * LARGE_BATCH / lightest)
+            priors[number] = Prior(priors[number].mean + math.log(LARGE_BATCH / lightest), 1.5, BASE)
+    if all(level.applied.is_lockstep for level in levels):
+        priors[MIXED_SHARE] = UNSEEN_MIXING
     if is_one_step or top_batch == 1:
         priors |= PLAIN_QUEUE_PRIORS
     if is_one_step:
-        priors |= {TOKEN: Prior(0.5 / prompt / lightest, 2.0, BASE), SLOPES: Prior(prompt, 1.0, TOKEN)}
-    count = SLOPES + len(batches) - 1
-    for number, batch in enumerate(batches[2:], SLOPES + 1):
-        is_crowded = lightest <= LARGE_BATCH < batch and not is_one_step
-        priors[number] = Prior(CROWDED_SLOPE if is_crowded else 1.0, SLOPE_DRIFT, number - 1)
-    ordered = tuple(priors[number] for number in range(count))
-    return Shape(tuple(batches.tolist()), prompt if is_one_step else None, ordered)
+        priors |= {number: Prior(0.0, 1.0, number - 1) for number in priors if number > SLOPES}
+        priors[TOKEN] = Prior(math.log(0.5 / prompt / lightest), 2.0, BASE)
+        priors[SLOPES] = Prior(math.log(prompt), 1.0, TOKEN)
+    return Shape(tuple(batches.tolist()), prompt if is_one_step else None, tuple(priors.values()))
 
 
 def rough_step_s(levels: Sequence[Level]) -> float:

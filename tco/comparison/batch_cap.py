@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from tco.curves.model import Curve
+from tco.curves.model import Curve, Point
 from tco.scenario.targets import Slo
 from tco.sim.fit import Fit
 from tco.sim.model import ReplicaModel
@@ -31,6 +31,9 @@ class _CappedBounds:
     def bounds(self, lengths: LengthMix, slo: Slo) -> tuple[ReplicaModel, ReplicaModel]:
         cautious, optimistic = self.fit.bounds(lengths, slo)
         return _capped(cautious, self.max_batch), _capped(optimistic, self.max_batch)
+
+    def interval(self, point: Point, predicted: Point) -> tuple[Point, Point]:
+        return self.fit.interval(point, predicted)
 
 
 def _capped(model: ReplicaModel, max_batch: int) -> ReplicaModel:

@@ -83,7 +83,8 @@ def _fit_and_capacity(inspected: CurveInspection) -> Iterator[RenderableType]:
 
 def _limits(curve: Curve, fit: Fit) -> str:
     def origin(key: str) -> str:
-        return "stated" if getattr(curve, key) else "inferred" if key in fit.inferred else "the most measured"
+        assumed = "assumed from the most measured" if key == "max_batch" else "assumed from the devices' memory"
+        return "stated" if getattr(curve, key) else "inferred" if key in fit.inferred else assumed
 
     cache_tokens = fit.model.kv_cache_tokens
     cache = f"a KV cache of {cache_tokens:,} tokens ({origin('kv_cache_tokens')})" if cache_tokens else None

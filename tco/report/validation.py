@@ -12,7 +12,7 @@ from tco.curves.table_writing import point_columns
 from tco.report.document import Document, json_ready
 from tco.report.sentences import warning_documents
 from tco.report.terminal_parts import NONE, figures_table, lengths_of, number, plain, section, warnings
-from tco.wording import counted, listed, percent
+from tco.wording import counted, figure, listed, percent
 
 
 def validation_document(validation: Validation) -> Document:
@@ -22,6 +22,8 @@ def validation_document(validation: Validation) -> Document:
             "overloaded": check.overloaded,
             "measured": point_columns(check.measured),
             "predicted": point_columns(check.predicted),
+            "low": point_columns(check.low),
+            "high": point_columns(check.high),
         }
         for check in validation.checks
     ]
@@ -40,13 +42,17 @@ def validation_report(validation: Validation) -> Group:
     curves = []
     for name, fit in validation.fits.items():
         checks = [check for check in validation.checks if check.curve == name]
-        note = "As measured, and how far off the prediction is. Latencies are medians, or else means."
+        note = (
+            "As measured, and how far off the prediction is. Below: its 90% interval; * marks a figure outside it. "
+            "Latencies are medians, or else means."
+        )
         quality = f"The fit to its own points: {'poor, ' * fit.poor}typical error {percent(fit.error)}."
         title = f"{counted(len(checks), 'point')} predicted from {name}"
         curves.append(section(title, _points(checks), plain(note, "dim"), plain(quality, "bold red" * fit.poor)))
-    errors = figures_table("Column", "Points", "Mean error", "Median error")
+    errors = figures_table("Column", "Points", "Mean error", "Median error", "In interval")
     for column, error in validation.errors.items():
-        errors.add_row(*map(plain, (column, str(error.points), percent(error.mean), percent(error.median))))
+        shares = map(percent, (error.mean, error.median, error.in_range))
+        errors.add_row(*map(plain, (column, str(error.points), *shares)))
     notes = []
     if overloaded := sum(check.overloaded for check in validation.checks):
         waits = listed(["TTFT"] * ("output_tokens_per_s" in validation.errors) + ["end-to-end time"])
@@ -65,8 +71,13 @@ def _points(checks: Sequence[Check]) -> Table:
         names += [f"{metric}_{'p50' if point.latency_ms(metric, 'p50') else 'mean'}_ms" for metric in metrics]
         cells = [plain(Load.of(point).label), plain(lengths_of(point) if has_tokens else NONE)]
         for name in names:
-            measured, predicted = getattr(point, name), getattr(check.predicted, name)
-            error = f"{predicted / measured - 1:+z,.0%}" if measured and predicted else NONE
-            cells += [plain(number(measured)), plain(error, "cyan")]
+            measured, predicted, low, high = check.figures(name)
+            error = (
+                f"{predicted / measured - 1:+z,.0%}{'*' * (not low <= measured <= high)}"
+                if measured and predicted
+                else NONE
+            )
+            interval = plain(f"\n{figure(low)}-{figure(high)}" if predicted else "", "dim")
+            cells += [plain(number(measured or None)) + interval, plain(error, "cyan")]
         table.add_row(*cells)
     return table

@@ -13,6 +13,8 @@ from tco.traffic.lengths import LengthMix
 class Uncertainty(Protocol):
     def bounds(self, lengths: LengthMix, slo: Slo) -> tuple[ReplicaModel, ReplicaModel]: ...
 
+    def interval(self, point: Point, predicted: Point) -> tuple[Point, Point]: ...
+
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
@@ -37,6 +39,10 @@ class Fit:
     def bounds(self, lengths: LengthMix, slo: Slo) -> tuple[ReplicaModel, ReplicaModel]:
         """The cautious and the optimistic replica that the measurements still allow, for this work."""
         return self.uncertainty.bounds(lengths, slo) if self.uncertainty else (self.model, self.model)
+
+    def interval(self, point: Point, predicted: Point) -> tuple[Point, Point]:
+        """The low and the high end of a 90% interval on each figure that was predicted for the load of `point`."""
+        return self.uncertainty.interval(point, predicted) if self.uncertainty else (predicted, predicted)
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -48,11 +48,23 @@ def test_each_row_is_predicted_in_its_order_under_the_tables_column_names():
     assert (found["errors"]["tpot_p50_ms"]["points"], found["errors"]["ttft_p50_ms"]["points"]) == (4, 3)
 
 
+def test_the_interval_holds_the_truth_and_widens_with_the_distance_from_what_was_seen():
+    found = document("seen.csv", save("unseen.csv", curve(FAST.closed(8), FAST.closed(8, 3200, 160), FAST.open(6))))
+    widths = []
+    for point in found["points"]:
+        assert point["low"].keys() == point["predicted"].keys() == point["high"].keys()
+        for column in ("output_tokens_per_s", "tpot_p50_ms"):
+            low, measured, predicted, high = (point[each][column] for each in ("low", "measured", "predicted", "high"))
+            assert low <= min(measured, predicted) and max(measured, predicted) <= high
+        widths.append(point["high"]["output_tokens_per_s"] / point["low"]["output_tokens_per_s"])
+    assert 1.05 < widths[0] < 1.3 < widths[1] and found["errors"]["tpot_p50_ms"]["in_range"] == 1
+
+
 def test_the_terminal_shows_a_wrong_prediction_as_wrong():
     shown = validate("seen.csv", save("unseen.csv", curve(SLOW.closed(1), hardware="B"))).stdout
     (row,) = (line for line in shown.splitlines() if line.startswith("concurrency 1"))
     measured_ms, error = row.split()[-2:]
-    assert (float(measured_ms), float(error.rstrip("%"))) == approx((50.4, 100 * (20.4 / 50.4 - 1)), abs=2)
+    assert (float(measured_ms), float(error.removesuffix("%*"))) == approx((50.4, 100 * (20.4 / 50.4 - 1)), abs=2)
     assert "other_setup_predicted" in shown and max(map(len, shown.splitlines())) <= 80
 
 
@@ -77,6 +89,6 @@ def test_bad_input_is_refused_by_name():
     assert "absent.csv" in validate("seen.csv", "absent.csv", status=2).stderr
 
 
-def test_real_servers_are_predicted_within_the_published_targets(shared):
-    rows = list(accuracy.rows(shared / "data"))
+def test_real_servers_are_predicted_within_the_published_targets():
+    rows = list(accuracy.rows())
     assert len(rows) == 15 and [row for row in rows if not row.met] == []

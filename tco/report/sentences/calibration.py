@@ -77,7 +77,7 @@ def other_setup_predicted(curve: str, keys: tuple[str, ...]) -> str:
 def prediction_extrapolates(curve: str, beyond: int, points: int) -> str:
     return (
         f"{beyond} of the {points} points to predict have lengths or a concurrency beyond those measured on {curve}. "
-        "Expect larger errors there: unless max_batch is stated, no larger batch is assumed than was measured."
+        "Expect larger errors there: state max_batch and kv_cache_tokens if you know them."
     )
 
 
