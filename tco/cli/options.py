@@ -119,7 +119,9 @@ class ScenarioFlags:
     e2e_ms: E2eMs = None
     attainment: Attainment = None
     min_quality: Annotated[float | None, _flag("The lowest score that passes.", "Targets")] = None
-    price: Annotated[list[str] | None, _flag("Rent for a replica-hour.", "Candidates", "NAME=HOURLY")] = None
+    price: Annotated[list[str] | None, _flag("Hourly rent of a replica or instance.", "Candidates", "NAME=HOURLY")] = (
+        None
+    )
     quality: Annotated[
         list[str] | None, _flag("Its quality score, or an evaluation's file.", "Candidates", "NAME=SCORE")
     ] = None
@@ -169,6 +171,8 @@ class ScenarioFlags:
                 except ValueError:
                     example = "whole number. Write it as 2" if convert is int else "number. Write it as 0.85"
                     raise InputError(f"{flag}: {text!r} is not a {example}.") from None
+                if name == "price":
+                    changes |= {"price_source": None, "priced_on": None}
                 if name == "price" and scenario.named(candidate).own:  # Its watts were a whole server's.
                     changes |= {"own": None, "power": None}
                 yield flag, {f"candidate.{candidate}.{key}": value for key, value in changes.items()}
