@@ -1,6 +1,6 @@
 """What a power log or a quality result holds, for a user who wants to check it before a scenario names it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +17,8 @@ from tco.files.limits import MEGABYTE
 _LARGEST_RESULT_BYTES = 50 * MEGABYTE
 """Of an evaluation. A larger file is not loaded only to find that it is a trace."""
 
-
-@dataclass(frozen=True)
-class Description:
-    """`document` is for JSON. `text` holds names from the file, so it must be made printable."""
-
-    text: str
-    document: dict[str, Any]
+Description = dict[str, Any]
+"""Ready for JSON."""
 
 
 def describe_companion(path: Path) -> Description | None:
@@ -41,14 +36,11 @@ def describe_companion(path: Path) -> Description | None:
 
 
 def _scores(path: Path) -> Description:
-    found = scores_in(Source(path))
-    lines = [
-        f"{picking_keys(each)}: {each.score.value:g}"
-        + (f", standard error {each.score.standard_error:.2g}" if each.score.standard_error else "")
-        for each in found
+    scores = [
+        {"task": each.task, "filter": each.filter, **asdict(each.score), "picked_by": picking_keys(each)}
+        for each in scores_in(Source(path))
     ]
-    scores = [{"task": each.task, "filter": each.filter, **asdict(each.score)} for each in found]
-    return Description("\n".join([f"{path}: quality scores", *lines]), {"file": str(path), "scores": scores})
+    return {"file": str(path), "scores": scores}
 
 
 def _power(path: Path) -> Description:
@@ -56,8 +48,10 @@ def _power(path: Path) -> Description:
     window = mlperf_window(log)
     mean_w = mlperf_power.loaded_and_idle_watts(Source(path), window)[0] if window else log.mean_w
     span_s = (window.end - window.begin).total_seconds() if window else log.last_s - log.first_s
-    text = (
-        f"{path}: a power log, scope {log.scope or 'unknown'}\n"
-        f"{mean_w:,.1f} W on average over {'the measured window' if window else 'the whole log'}, {span_s:,.0f} s"
-    )
-    return Description(text, {"file": str(path), "power_w": mean_w, "power_scope": log.scope, "duration_s": span_s})
+    return {
+        "file": str(path),
+        "power_w": mean_w,
+        "power_scope": log.scope,
+        "duration_s": span_s,
+        "is_of_window": window is not None,
+    }

@@ -10,6 +10,7 @@ import numpy as np
 from tco.curves.columns import COLUMNS, LATENCIES, LOAD_WORDS, UNKNOWN
 from tco.curves.consistency import contradiction, mean_in_flight
 from tco.curves.mapping import (
+    LOADS,
     THROUGHPUTS,
     MappingError,
     Stated,
@@ -31,6 +32,7 @@ _ROWS_CHECKED = 200
 _KEEPS_UP = 0.6
 """The lightest offered rate of a sweep is achieved to at least this share."""
 _SAME_SPEED = 1.5
+_TAIL_OVER_MEAN = (0.6, 10)
 _PER_USER = "output_tokens_per_s_per_user"
 _MEANINGS = {
     "output_tokens_per_s": "the whole replica's output tokens a second",
@@ -146,10 +148,13 @@ def _row_agrees(row: Row, point: Point) -> bool | None:
     if speed := row.get(_PER_USER):
         speeds = [1000 / each for each in (tpot_ms, e2e_ms and e2e_ms / reply) if each]
         return any(1 / _SAME_SPEED < speed / each < _SAME_SPEED for each in speeds) if speeds else None
-    if not (point.concurrency and point.load_pattern == "closed" and (in_flight := mean_in_flight(point))):
+    if not point.concurrency or point.load_pattern != "closed" or row.keys().isdisjoint(LOADS):
         return None
-    is_derived = row.keys().isdisjoint(("concurrency", "mean_in_flight"))
-    return None if is_derived else in_flight > point.concurrency / 4
+    if in_flight := mean_in_flight(point):
+        return in_flight > point.concurrency / 4
+    if (tail_ms := point.e2e_p90_ms or point.e2e_p95_ms or point.e2e_p99_ms) and point.achieved_rps:
+        return _TAIL_OVER_MEAN[0] < point.achieved_rps * tail_ms / 1000 / point.concurrency < _TAIL_OVER_MEAN[1]
+    return None
 
 
 def _falls_short(point: Point) -> bool:

@@ -10,9 +10,12 @@ from tco.files.headers import UNITS, Header
 _REWRITES = (
     (r"time_to_(1st|first)_token|first_token_(latency|time)|first_token", "ttft"),
     (r"(time|latency|(?<=ms))_per_(output_)?token|(inter|per)_token_latency|time_between_tokens|itl|tbt", "tpot"),
-    (r"(end_to_end|e2el?|request|req)(_latency)|end_to_end|e2el|latency|lat|(response|resp|request)_time", "e2e"),
+    (
+        r"(end_to_end|e2el?|request|req)(_latency)|end_to_end|e2el|latency|lat|(response|resp|request)_(time|total)",
+        "e2e",
+    ),
     (r"tokens?|toks?", "tok"),
-    (r"requests?|reqs?|queries|prompts|inferences?|infer|samples|images|imgs?", "req"),
+    (r"requests?|reqs?|queries|prompts|inferences?|infer|ops|samples|images|imgs?", "req"),
     (r"seconds?|secs?", "s"),
     (r"(tok|t)_(per_)?s|tokps", "tps"),
     (r"req_(per_)?(s|min|minute)|qps|rpm", "rps"),
@@ -27,6 +30,7 @@ _REWRITES = (
 )
 """In this order, each of whole words."""
 _NOT_THE_FIGURE = frozenset({"min", "std", "sd", "stddev", "stdev", "ci", "var", "peak", "slo", "limit", "speedup"})
+_BYTES = frozenset({"bytes", "kb", "mb", "gb", "kbps", "mbps", "gbps"})
 _OFFERED = frozenset({"target", "offered", "requested", "arrival", "configured", "set"})
 _STATISTIC = re.compile(r"p\d+|mean|max")
 
@@ -35,7 +39,7 @@ _STATISTIC = re.compile(r"p\d+|mean|max")
 def suggested_name(header: Header) -> str | None:
     """A key of `MAPPABLE`. A bare `qps` is given as achieved: only the other columns can show that it was offered."""
     words = _words(header)
-    if words & _NOT_THE_FIGURE or len(words) > 8:
+    if words & (_NOT_THE_FIGURE | _BYTES) or len(words) > 8:
         return None
     if "rps" in words or ({"tput", "req"} <= words and not words & {"tps", "tok"}):
         return "request_rate" if words & _OFFERED else None if words & {"failed", "error"} else "requests_per_s"
@@ -93,7 +97,7 @@ def _token_throughput(words: frozenset[str]) -> str | None:
 
 def _latency(words: frozenset[str]) -> str | None:
     statistics = [word for word in words if _STATISTIC.fullmatch(word)]
-    is_bare = bool(statistics) and all(word in statistics or word in UNITS["ms"] for word in words)
+    is_bare = bool(statistics) and all(word in statistics or word in (*UNITS["ms"], "time") for word in words)
     metric = next((each for each in ("ttft", "tpot", "e2e") if each in words), "e2e" if is_bare else None)
     is_a_part = words & {"queue", "network", "normalized", "normalised", "input", "tok", "target", "sum"}
     if metric is None or is_a_part or len(statistics) > 1 or any(word.isdecimal() for word in words):

@@ -15,6 +15,9 @@ _GRAVE = {
     "different_models": "the candidates serve different models",
     "model_not_named": "nothing shows that the candidates serve one model",
     "files_skipped": "some files were not read",
+    "run_left_out": "a run could not be used",
+    "no_replies": "read as work without replies, for lack of output_tokens",
+    "repeats_disagree": "runs at one load disagree, so two set-ups may be mixed",
     "quality_within_error": "within its error of the gate",
     "quality_direction": "the gate and the score point opposite ways",
     "quality_score_assumed": "the first of several scores was used",
@@ -40,6 +43,12 @@ _OF_A_CONTENDER = {
     "idle_power_unknown": "idle power is unknown",
     "borderline_fleet": "within sampling error of the target",
     "slo_at_risk": "may be too slow for the SLO at any size",
+    "columns_mapped": "headers were taken by their words (see `tco inspect`)",
+    "load_inferred": "the results do not state their load",
+    "not_streamed": "replies were not streamed, so TTFT and TPOT are unmeasured",
+    "shared_prompt": "measured on prompts that were largely cached",
+    "split_pools": "separate prefill and decode pools can only be scaled whole",
+    "batched_requests": "measured in batches, not one input a request",
     "single_point": "one measured load is not a curve",
     "single_stream": "measured one request at a time",
     "latency_not_measured": "no latency was measured",
@@ -49,6 +58,7 @@ _OF_A_CONTENDER = {
 }
 """These, and any that is not listed here, could change it when they concern one that wins or nearly does."""
 _MINOR = (
+    *("set_ups_split", "warm_up_left_out", "date_left_out", "rate_ramped"),
     *("different_lengths", "short_run", "duplicate_runs", "files_joined", "unknown_columns", "rows_left_out"),
     *("rows_realigned", "mean_left_out", "tpot_derived", "lengths_ignored", "no_light_load", "rate_not_achieved"),
 )

@@ -47,6 +47,7 @@ def command(
     """Show what was read, the audit, the fit and one replica's capacity. Describe a trace as a scenario's traffic."""
     from tco.analyses.inspection import Inspection
     from tco.curves.companion_files import describe_companion
+    from tco.report.companion_files import companion_text
     from tco.report.document import inspection_document
     from tco.report.terminal_curves import inspection_report
     from tco.report.terminal_parts import print_report
@@ -78,13 +79,13 @@ def command(
     warn(notice for log in logs.values() for notice in log.notices)
     if as_json:
         warn(inspection.all_notices)
-        traces, files = list(map(traffic_document, logs.values())), [each.document for each in companions.values()]
+        traces, files = list(map(traffic_document, logs.values())), list(companions.values())
         print_json(inspection_document(inspection) | {"traces": traces, "files": files})
         return
     if others:
         print_report(inspection_report(inspection))
     for described in companions.values():
-        typer.echo(printable(described.text))
+        typer.echo(printable(companion_text(described)))
     for path, log in logs.items():
         typer.echo(printable(f"# {' '.join(str(path).splitlines())} ({log.format})\n{traffic_toml(log)}"))
 

@@ -54,7 +54,7 @@ _ARGUMENT = re.compile(
     r"[( ](backend|model|label|tag|dataset_name|num_prompts|request_rate|max_concurrency|burstiness)="
     r"'?([^',)]{0,200})"
 )
-_SECTION = re.compile(r"(#{1,6}) +(\S.*)")
+_SECTION = re.compile(r"(#{1,6}) +(\S.{0,80})$")
 _SERVER_COMMAND = re.compile(r"(?:vllm serve|sglang\.launch_server|sglang serve|non-default args:) .*")
 
 

@@ -32,6 +32,11 @@ _KEYS = {
     "number of concurrent requests": "avg_num_concurrent_requests",
     "average input length (tokens)": "avg_input_length",
     "average output length (tokens)": "avg_output_length",
+    "request throughput (req/sec)": "request_throughput_req_s",
+    "total output throughput (tokens/sec)": "system_output_throughput_tok_s",
+    "total token throughput (tokens/sec)": "system_total_throughput_tok_s",
+    "average time-to-first-token [ttft] (ms)": "avg_ttft_ms",
+    "average time-per-output-token [tpot] (ms)": "avg_tpot_ms",
     "total latency (ms)": "total_latency_ms",
     "average request latency (ms)": "avg_request_latency_ms",
     "[ar] average": "acceptance",
@@ -42,7 +47,7 @@ _CONCURRENCY_FLAG = re.compile(r"--concurrency[ =]+(\d{1,7})\b")
 
 
 def recognises(source: Source) -> bool:
-    is_printed = "Average Output Length (tokens)" in source.text and re.search(r"= [A-Z]+ OVERVIEW", source.text)
+    is_printed = "Total Latency (ms):" in source.text and re.search(r"= [A-Z]+ OVERVIEW", source.text)
     return source.has_keys("world_info", "request_info") or bool(is_printed and not source.is_json)
 
 
@@ -50,7 +55,18 @@ def read(source: Source) -> list[Run]:
     if source.is_json:
         return [_run(_flattened(report), "") for report in source.records]
     reports = [each for each in reports_in(source, _KEYS) if each.fields.has("num_requests", "total_latency_ms")]
-    return [_run(report.fields, report.heading) for report in reports]
+    return [_run(_with_totals(report.fields), report.heading) for report in reports]
+
+
+def _with_totals(report: Fields) -> Fields:
+    """People paste the overview alone. Its throughputs give the requests and their lengths."""
+    if report.has("num_requests") or not report.has("system_total_throughput_tok_s"):
+        return report
+    duration_s = report.positive("total_latency_ms", scale=1e-3)
+    requests = max(1, round(report.positive("request_throughput_req_s") * duration_s))
+    output, total = (report.positive(f"system_{kind}_throughput_tok_s") * duration_s for kind in ("output", "total"))
+    lengths = {"avg_input_length": (total - output) / requests, "avg_output_length": output / requests}
+    return Fields({**report.values, "num_requests": requests, **lengths}, report.where)
 
 
 def _flattened(report: Fields) -> Fields:
@@ -72,7 +88,8 @@ def _run(report: Fields, heading: str) -> Run:
         for metric in METRICS
         for statistic, key in _STATISTICS.items()
     }
-    latencies["e2e_mean_ms"] = report.optional_number("avg_request_latency_ms", "e2e_average") or None
+    for metric, key in (("ttft", "avg_ttft_ms"), ("tpot", "avg_tpot_ms"), ("e2e", "avg_request_latency_ms")):
+        latencies[f"{metric}_mean_ms"] = report.optional_number(key, f"{metric}_average") or None
     point = Point(
         load_pattern="all_at_once",
         input_tokens=report.positive("avg_input_length"),

@@ -25,8 +25,8 @@ def littles_law(among: Among, point: Point, problem: Finding) -> str:
 @words
 def throughputs_contradicted(point: Point, implied: float) -> str:
     return (
-        f"{point.requests_per_s:.3g} requests/s of {point.output_tokens:,.0f} tokens make {implied:,.0f} output "
-        f"tokens/s, not {point.output_tokens_per_s:,.5g}"
+        f"{_figure(point.requests_per_s or 0)} requests/s of {point.output_tokens:,.0f} tokens make "
+        f"{implied:,.0f} output tokens/s, not {_figure(point.output_tokens_per_s or 0)}"
     )
 
 

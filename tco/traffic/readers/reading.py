@@ -13,6 +13,7 @@ import pandas as pd
 from tco.curves.columns import LATENCIES, column_of
 from tco.curves.observations import Observations, is_observation_table, observations_of
 from tco.curves.power_log import is_power_log
+from tco.curves.suggestions import suggested_name
 from tco.curves.table import is_table
 from tco.errors import InputError
 from tco.files.headers import Header
@@ -113,6 +114,13 @@ def _is_of_a_benchmark(headers: tuple[Header, ...], is_json: bool) -> bool:
     words = {word for header in headers if not query_of(header.text) for word in header.words}
     has_lengths = not _LENGTHS.isdisjoint(map(role_of, headers))
     if len(headers) > 2 and words & (_OF_A_SUMMARY if has_lengths or is_json else {"concurrency"}):
+        return True
+    suggested = set(map(suggested_name, headers))
+    if (
+        has_lengths
+        and "concurrency" in names | suggested
+        and suggested & {"requests_per_s", "requests", "requests_sent"}
+    ):
         return True
     has_throughput, is_timed = bool(names & _THROUGHPUTS or "tps" in words), bool(with_role(headers, "time"))
     if names & _LOADS:

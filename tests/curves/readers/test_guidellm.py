@@ -152,3 +152,12 @@ def test_a_benchmark_in_which_every_request_failed_is_left_out_and_no_key_is_sho
 def test_a_csv_of_only_its_header_is_refused(tmp_path, name, header_rows):
     with pytest.raises(InputError, match=r"a\.csv"):
         read_curves([save(tmp_path / "a.csv", as_csv(rows(name)[:header_rows]))])
+
+
+@pytest.mark.parametrize(("warmup_s", "offered_rps"), [(0, 3), (30, 3.75), (60, 4)])
+def test_a_run_is_placed_at_the_mean_rate_that_its_ramp_up_offered(tmp_path, warmup_s, offered_rps):
+    results = report()
+    last = results["benchmarks"][-1]
+    last["config"]["strategy"] |= {"rate": 4, "rampup_duration": 60.0}
+    last |= {"duration": 120.0, "warmup_duration": warmup_s}
+    assert only_curve(save(tmp_path / "a.json", results)).points[-1].request_rate == offered_rps

@@ -112,3 +112,11 @@ def test_a_table_written_from_a_summary_reads_back_without_a_prompt_length(tmp_p
     curve = only_curve(tmp_path / "summary.txt")
     save(tmp_path / "table.csv", table_csv([curve]))
     assert only_curve(tmp_path / "table.csv").points == curve.points
+
+
+def test_single_stream_has_its_tokens(tmp_path):
+    text = SERVER.replace("Server", "SingleStream").replace(
+        "Completed tokens per second: 990", "TPS w/o loadgen overhead : 60"
+    )
+    (point,) = only_curve(save(tmp_path / "summary.txt", text)).points
+    assert (point.concurrency, point.output_tokens_per_s, point.output_tokens) == approx((1, 60, 126))

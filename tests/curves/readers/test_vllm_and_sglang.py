@@ -139,7 +139,7 @@ def test_an_old_block_takes_its_load_from_its_heading_or_name(tmp_path, name, he
 @pytest.mark.parametrize("heading", ["", "concurrency 64", "concurrency 2", "rate 1"])
 def test_a_load_that_the_figures_do_not_bear_out_is_asked_for(tmp_path, heading):
     path = save(tmp_path / "r.txt", heading, block(summary(8)))
-    with pytest.raises(InputError, match=r"does not say how the load was applied \(about 6.14 requests"):
+    with pytest.raises(InputError, match=r"does not say how the load was applied \(about 6.1 requests"):
         read_curves([path])
     save(tmp_path / "tco.toml", "concurrency = 8")
     assert only_point(path).concurrency == 8
