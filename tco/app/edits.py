@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tco.app.plan import Draft, Plan
+from tco.catalog.candidates import model_scenario, with_model
+from tco.comparison.study import states_volume
 from tco.comparison.uploads import measurements_in, scenario_in
 from tco.files.uploads import Upload
 from tco.scenario.changes import stated, value_at, with_changes
@@ -50,6 +52,17 @@ def add_candidates(plan: Plan, found: Scenario, change: str) -> tuple[str, str]:
     return f"Read {listed(names)}. {remark} Check prices and volume in the sidebar, then open Compare.", names[0]
 
 
+def add_model(plan: Plan, model: str, requests_per_day: float | None) -> str:
+    """The catalog's curves and APIs of it replace an example's candidates, or join the user's."""
+    if (example := plan.revision.example) is None:
+        plan.accept(with_model(plan.scenario, model), f"Adding {model}")
+        return f"Added the catalog's set-ups and APIs of {model}."
+    scenario = _with_own_work(model_scenario(model), plan.scenario, plan.scenario_of(example))
+    volume = {} if states_volume(scenario) else {"traffic.requests_per_day": requests_per_day}
+    plan.start(with_changes(scenario, volume), f"Picking {model}")
+    return f"These are the catalog's set-ups and APIs of {model}. Set your targets in the sidebar."
+
+
 def _lengths(plan: Plan) -> list[object]:
     return [plan.value(f"traffic.{side}_tokens") for side in ("input", "output")]
 
@@ -57,7 +70,7 @@ def _lengths(plan: Plan) -> list[object]:
 def _with_own_work(found: Scenario, now: Scenario, example: Scenario) -> Scenario:
     """An example's assumptions are not the user's, but what the user has added or typed over them is."""
     mine, theirs = stated(now), stated(example)
-    kept = _changed(mine, theirs)
+    kept = stated(found) | _changed(mine, theirs)
     for table in kept.keys() & {"traffic", "site"}:
         kept[table] = _changed(mine[table], theirs.get(table, {}))
     if "trace_scale" in kept.get("traffic", {}):

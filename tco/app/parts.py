@@ -3,7 +3,10 @@
 import html
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from copy import deepcopy
+from functools import lru_cache
+from typing import Any
 
 import streamlit as st
 
@@ -17,6 +20,7 @@ from tco.report.sentences import sentence
 from tco.report.verdict import qualifier_texts, verdict_text
 from tco.text import printable
 
+Spec = dict[str, Any]
 Cell = str | tuple[str, str]
 """A figure, or a figure and the small print under it."""
 
@@ -140,8 +144,15 @@ def _swatch(shade: str) -> str:
     return f'<span class="swatch" style="background: {html.escape(shade)}"></span>'
 
 
-def chart(drawn: Chart | None, below: str = "") -> None:
+def chart(drawn: Chart | Spec | None, below: str = "") -> None:
     if drawn is not None:
-        st.vega_lite_chart(spec=drawn.to_dict(validate=False), width="stretch", theme=None)
+        spec = deepcopy(drawn) if isinstance(drawn, dict) else drawn.to_dict(validate=False)
+        st.vega_lite_chart(spec=spec, width="stretch", theme=None)
         if below:
             note(below)
+
+
+@lru_cache(64)
+def drawn(draw: Callable[..., Chart | None], *arguments: Hashable) -> Spec | None:
+    """For a chart on a page with boxes: every entry draws the page again, and Altair is slow."""
+    return made.to_dict(validate=False) if (made := draw(*arguments)) is not None else None

@@ -27,6 +27,7 @@ from tco.files.output import write_atomically
 from tco.files.uploads import Upload, save_uploads
 from tco.scenario.changes import stated, value_at, with_changes
 from tco.scenario.model import Scenario
+from tco.scenario.prices import Rent
 from tco.scenario.toml_file import parse_toml, scenario_from_dict, scenario_to_toml
 
 MAX_REVISIONS = 500
@@ -125,9 +126,11 @@ class Plan:
         return next((prefix for prefix, each in self._owners.items() if each == owner), None)
 
     def edit(self, changes: Mapping[str, Any], change: str) -> None:
-        """By dotted key; None removes. A table that came from the measurements is stated before it is changed."""
+        """By dotted key; None removes. A table that came from the measurements or the catalog is stated first."""
         tables = {key.rpartition(".")[0] for key in changes if re.search(r"\.(rent|\w+_tokens)\.\w+$", key)}
-        filled = {key: self.value(key) for key in tables if self.stated(key) is None}
+        filled = {key: self.value(key) for key in tables}
+        listed = [key for key, rent in filled.items() if isinstance(rent, Rent) and rent.instance]
+        filled |= {f"{key}.hourly": (self.stated(key) or {}).get("hourly") for key in listed}
         self.accept(with_changes(self.scenario, {**filled, **changes}), change)
 
     def accept(self, scenario: Scenario, change: str, attached: Mapping[str, str] | None = None) -> None:

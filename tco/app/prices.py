@@ -13,13 +13,33 @@ from tco.files.uploads import Upload
 from tco.scenario.candidate import Candidate
 from tco.wording import figure
 
+_MOST_SHOWN = 8
 _NEEDS_RENT = "Give the Rent first."
-_HOURLY = Field("rent.hourly", "Rent, {currency} an hour", "For one replica.", empty="no price", clears=["rent"])
+_ITS_SOURCE = ("price_source", "priced_on")
+"""A typed price is no longer the one that they speak of."""
+_HOURLY = Field(
+    "rent.hourly",
+    "Rent, {currency} an hour",
+    "For one instance, which holds one replica unless you say otherwise.",
+    empty="no price",
+    displaces=_ITS_SOURCE,
+    clears=["rent"],
+)
+_LISTED_HOURLY = replace(_HOURLY, clears=())
+_INSTANCE = Field(
+    "rent.instance",
+    "Or a listed instance",
+    "Such as aws/g6.xlarge. Its price comes from the catalog.",
+    "text",
+    displaces=["rent.hourly", "rent.replicas_per_instance", *_ITS_SOURCE],
+    rule="Give a Rent in its place.",
+)
 _RENT = (
-    _HOURLY,
+    _INSTANCE,
     *(
         replace(each, rule=each.rule or _NEEDS_RENT)
         for each in (
+            Field("rent.replicas_per_instance", "Replicas an instance", "Instances are rented whole."),
             Field("rent.extras_per_month", "Extras, {currency} a month", "Storage and traffic, for one replica."),
             Field(
                 "rent.reserved_hourly",
@@ -33,7 +53,7 @@ _RENT = (
                 "Reserved replicas",
                 "The committed base.",
                 empty="cheapest split",
-                rule="Give the Rent and the Reserved rate first.",
+                rule="Give the Rent and the Reserved rate first. Instances are reserved whole.",
             ),
             Field("rent.preemptions_per_hour", "Pre-emptions an hour", "Spot capacity: how often a replica is taken."),
             Field("rent.replacement_s", "Replacement, s", "How long a pre-empted replica takes to come back."),
@@ -44,7 +64,7 @@ _NEEDS_PRICE = "Give the server's Price, or tick Already paid for."
 _RESALE = f"{_NEEDS_PRICE} Resale cannot be above the Price."
 _TO_HAND = f"{_NEEDS_PRICE} Servers to hand counts only those that are already paid for."
 _OWN = tuple(
-    replace(each, displaces=["rent"], rule=each.rule or _NEEDS_PRICE)
+    replace(each, displaces=["rent", *_ITS_SOURCE * (each.key == "own.price")], rule=each.rule or _NEEDS_PRICE)
     for each in (
         Field("own.price", "Price, {currency} a server", "Servers are bought whole.", empty="no price", rule=_RESALE),
         Field("own.replicas_per_server", "Replicas a server", "8 for a one-GPU replica on an eight-GPU server."),
@@ -72,11 +92,27 @@ _POWER = (
         empty="not stated",
     ),
 )
-_NEEDS_RATES = "An API needs a price for Input and one for Output. Either may be 0."
+_NEEDS_RATES = "An API needs a price for Input, which may be 0, or a listed model."
 _API = (
-    Field("api.input_per_m", "Input, {currency} a million", "For prompt tokens.", rule=_NEEDS_RATES),
-    Field("api.output_per_m", "Output, {currency} a million", "For reply tokens.", rule=_NEEDS_RATES),
+    Field(
+        "api.input_per_m", "Input, {currency} a million", "For prompt tokens.", displaces=_ITS_SOURCE, rule=_NEEDS_RATES
+    ),
+    Field(
+        "api.output_per_m",
+        "Output, {currency} a million",
+        "For reply tokens.",
+        displaces=_ITS_SOURCE,
+        rule=_NEEDS_RATES,
+    ),
     Field("api.cached_input_per_m", "Cached, {currency} a million", "For cached prompt tokens.", empty="as input"),
+    Field(
+        "api.model",
+        "Or a listed model",
+        "As PROVIDER/MODEL. Its prices come from the catalog.",
+        "text",
+        displaces=["api.input_per_m", "api.output_per_m", "api.cached_input_per_m", *_ITS_SOURCE],
+        rule="Give both prices in its place.",
+    ),
     Field("api.attainment", "Meets the SLO, %", "An assumption: an API's latency is not simulated.", "percent"),
 )
 _SOFTWARE = Field("software_per_month", "Software, {currency} a month", "Licences, for one replica.", empty="left out")
@@ -94,16 +130,20 @@ def prefix_of(candidate: Candidate) -> str:
     return f"candidate.{candidate.name}."
 
 
+def _hourly(visit: Visit, prefix: str) -> Field:
+    return _LISTED_HOURLY if visit.plan.value(f"{prefix}rent.instance") else _HOURLY
+
+
 def headline_prices(visit: Visit, place: str) -> None:
-    """A box for each candidate that has a price of its own, and two for an API."""
+    """A box for each candidate that has a price of its own, and two for an API. Of many, one is picked."""
     currency = visit.plan.scenario.currency
+    priced = {each.name: each for each in visit.plan.study.scenario.candidates if not each.hybrid}
 
     def headline(prefix: str) -> Field:
-        return _OWN[0] if _HARDWARE.chosen(visit, prefix) == "Owned" else _HOURLY
+        return _OWN[0] if _HARDWARE.chosen(visit, prefix) == "Owned" else _hourly(visit, prefix)
 
-    for candidate in visit.plan.scenario.candidates:
-        if candidate.hybrid:
-            continue
+    names = [controls.pick(visit, "priced", "Price of", list(priced))] if len(priced) > _MOST_SHOWN else priced
+    for candidate in map(priced.__getitem__, names):
         prefix, shade = prefix_of(candidate), parts.shade(visit.plan.study, candidate.name)
         label = parts.as_label(candidate.name)
         if candidate.api:
@@ -115,7 +155,9 @@ def headline_prices(visit: Visit, place: str) -> None:
             fields.reasons(visit, _API[:2], prefix)
         else:
             spec = headline(prefix)
-            parts.name(candidate.name, shade, f"{currency} {'a replica-hour' if spec is _HOURLY else 'a server'}")
+            replicas = candidate.rent.replicas_per_instance if candidate.rent else 1
+            hour = "a replica-hour" if replicas == 1 else f"an hour, for {replicas} replicas"
+            parts.name(candidate.name, shade, f"{currency} {'a server' if spec is _OWN[0] else hour}")
             fields.widget(visit, spec, prefix, place, headline, label=f"Price of {label}", label_visibility="collapsed")
             fields.reasons(visit, [spec], prefix)
 
@@ -128,7 +170,7 @@ def all_prices(visit: Visit, candidate: Candidate) -> None:
         fields.row(visit, (*_OWN, _SOFTWARE, _OPERATIONS, *_POWER, _SOURCE), prefix, 3)
         _power_log(visit, candidate)
     else:
-        fields.row(visit, (*_RENT, _SOFTWARE, _OPERATIONS, _SOURCE), prefix, 3)
+        fields.row(visit, (_hourly(visit, prefix), *_RENT, _SOFTWARE, _OPERATIONS, _SOURCE), prefix, 3)
 
 
 def _power_log(visit: Visit, candidate: Candidate) -> None:

@@ -73,6 +73,9 @@ class App:
         return [title["text"] if isinstance(title, dict) else title for title in titles]
 
     def go(self, page, tab=None):
+        tab = tab or {"measurements": "Name and score"}.get(
+            page
+        )  # Its boxes are there either way; its charts are slow.
         self._tabs = {f"{page.replace('_', ' ')} tab": tab} if tab else {}
         self.test._page_hash = calc_hash(page)  # `switch_page` knows only pages that are files.
         return self.run()

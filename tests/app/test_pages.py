@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tco.app import edits
 from tco.app.shell import PAGES
 from tco.cache import Cache
 from tco.sizing.task import SizingTask
@@ -49,6 +50,20 @@ def test_it_opens_on_a_choice_and_the_first_upload_keeps_what_the_user_made():
         "0.6",
     ]
     assert app.click("Undo").plan.revision.toml == before
+
+
+def test_a_model_of_the_catalog_brings_listed_prices_that_a_typed_one_replaces(app):
+    assert "llama-3.1-8b" in app.go("start")._labelled("selectbox", "Model").options
+    edits.add_model(app.plan, "llama-3.1-8b", None)
+    name = next(
+        each.name for each in app.plan.study.scenario.candidates if each.rent and each.rent.replicas_per_instance > 1
+    )
+    listed = app.plan.study.scenario.named(name)
+    app.go("measurements").choose("Candidate", name, "selectbox").type("Extras", "5")
+    assert (float(app.box("Rent,")), app.box("Source")) == (listed.rent.hourly, listed.price_source)
+    rent = app.type("Rent,", "7").plan.study.scenario.named(name).rent
+    assert (rent.hourly, rent.replicas_per_instance, app.box("Source")) == (7, listed.rent.replicas_per_instance, "")
+    assert float(app.type("Rent,", "").box("Rent,")) == listed.rent.hourly
 
 
 def test_an_assumed_volume_is_not_shown_as_if_it_had_been_typed(app):
@@ -98,12 +113,12 @@ def test_compare_draws_the_bill_and_the_steps_only_when_asked(app):
     assert len(app.charts) == 1
     assert "The monthly bill" in app.go("compare", "The bill").charts
     assert "gpu On demand 730 replica-hours $2.00 $1,460" in app.text
-    assert "From cost at peak to real cost: cpu" in app.go("compare", "From peak to real cost").charts
+    assert "From cost at peak to real cost: cpu" in app.go("compare", "Peak to real cost").charts
 
 
 def test_measurements_and_traffic_simulate_no_fleet_and_edits_survive_the_move(app, simulated):
     app.go("traffic", "Lengths").type("Reply mean", "60").type("Requests a second", "3")
-    assert "TPOT against throughput: gpu" in app.go("measurements").charts
+    assert "TPOT against throughput: gpu" in app.go("measurements", "Curve").charts
     assert not simulated
     assert "259,200 requests a day of 200 tokens in and 60 out" in app.go("compare").text
     assert app.go("traffic", "Lengths").box("Reply mean") == "60"
@@ -277,7 +292,11 @@ KINDS = {
 def test_every_page_shows_every_kind_of_candidate(start, tmp_path, kind):
     (tmp_path / "images.csv").write_text(IMAGES)
     app = KINDS[kind](start)
-    tabs = {"compare": ["The bill", "From peak to real cost"], "traffic": ["Lengths"], "what_if": ["Years"]}
+    tabs = {
+        "compare": ["The bill", "Cost and latency", "Peak to real cost"],
+        "traffic": ["Lengths"],
+        "what_if": ["Years"],
+    }
     for page in PAGES:
         for tab in tabs.get(page, [None]):
             assert not app.go(page, tab).problems

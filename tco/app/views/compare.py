@@ -1,17 +1,20 @@
 """The verdict, the ranking, and why it came out so."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import streamlit as st
 
 from tco.app import controls, parts, pinning, session
 from tco.app.views import start
 from tco.app.visit import Visit
-from tco.comparison.results import Comparison, Ranking
+from tco.comparison.results import CandidateResult, Comparison, Ranking
+from tco.comparison.shortlist import best_few
 from tco.cost.lines import CATEGORIES, CostLine
 from tco.report import charts, findings, ranking_table
 from tco.report.assumptions import assumption_paragraphs
 from tco.report.verdict import caveat_texts, why_lost_texts
+from tco.report.warnings import decisive_warnings
 from tco.wording import counted, figure, money
 
 _SECOND_TABLE = ("utilisation", "ttft_ms", "tpot_ms", "e2e_ms", "peak")
@@ -36,22 +39,24 @@ def show(visit: Visit) -> None:
         if pending:
             session.progress(pending)
         else:
+            parts.bullets(each.headline for each in decisive_warnings(comparison, "app"))
             parts.note(" ".join(_hints(visit, comparison)))
     with st.container():
         for ranking in comparison.rankings:
             _ranking(comparison, ranking)
         parts.note(ranking_table.ranking_note(comparison))
     sections = {
-        "Why the others lost": _why,
+        "Why they lost": _why,
         "The bill": _bill,
-        "From peak to real cost": _steps,
+        "Cost and latency": _frontier,
+        "Peak to real cost": _steps,
         "Audit": _audit,
         "Assumptions": _assumptions,
         "Pin": pinning.show,
     }
     for tab, section in controls.tabs("compare", sections):
         with tab, session.guarded():
-            if pending and section not in (_why, _bill):
+            if pending and section not in (_why, _bill, _frontier):
                 parts.note("Pending: this follows the ranges.")
             elif tab.open:
                 section(visit, comparison)
@@ -94,14 +99,28 @@ def _ranking(comparison: Comparison, ranking: Ranking) -> None:
         parts.heading(ranking_table.ranking_title(ranking))
     columns = ranking_table.ranking_columns(comparison)
     results = [comparison.named(name) for name in ranking.names]
-    for keys in (
-        [key for key in columns if key not in _SECOND_TABLE],
-        ["name", *filter(_SECOND_TABLE.__contains__, columns)],
-    ):
-        rows = ([columns[key].cell(result) for key in keys] for result in results)
-        parts.table([columns[key].header for key in keys], rows, charts.colours(comparison), ranking.winner)
-        if "unit_cost" in keys:
-            parts.chart(charts.unit_cost_chart(comparison, ranking))
+    shown = best_few(results)
+
+    def table(keys: list[str], rows: list[CandidateResult]) -> None:
+        cells = ([columns[key].cell(result) for key in keys] for result in rows)
+        parts.table([columns[key].header for key in keys], cells, charts.colours(comparison), ranking.winner)
+
+    first = [key for key in columns if key not in _SECOND_TABLE]
+    table(first, shown)
+    if rest := [each for each in results if each not in shown]:
+        with st.expander(f"The other {len(rest)}, which are not among the best of their kind"):
+            table(first, rest)
+    parts.chart(
+        parts.drawn(charts.unit_cost_chart, comparison, replace(ranking, names=tuple(each.name for each in shown)))
+    )
+    table(["name", *(key for key in columns if key in _SECOND_TABLE)], shown)
+
+
+def _frontier(visit: Visit, comparison: Comparison) -> None:
+    drawn = parts.drawn(charts.cost_against_latency, comparison)
+    parts.chart(drawn, "The line is the frontier: nothing that passes is both cheaper and faster than a point on it.")
+    if drawn is None:
+        parts.note("This needs measured candidates that have a fleet and a price.")
 
 
 def _bill(visit: Visit, comparison: Comparison) -> None:

@@ -54,7 +54,7 @@ def _curve(visit: Visit, curve: Curve) -> None:
     metrics = [each for each in METRIC_NAMES if any(charts.has_latency(point, each) for point in curve.points)]
     limited = [each for each in metrics if getattr(slo, f"{each}_ms", None)]
     for metric in sorted(limited or metrics, reverse=True, key=lambda each: each == "tpot"):
-        parts.chart(charts.curve_chart(curve, fit, metric, slo, shade))
+        parts.chart(parts.drawn(charts.curve_chart, curve, fit, metric, slo, shade))
     parts.note(
         "Marks are measurements. Lines, or rings for a single point, are the fitted model under the same loads."
         if metrics

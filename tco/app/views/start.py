@@ -5,8 +5,10 @@ from datetime import date
 
 import streamlit as st
 
-from tco.app import controls, opening, parts, store, uploading
+from tco.app import controls, edits, opening, parts, store, uploading
+from tco.app.typed import number_from
 from tco.app.visit import Visit
+from tco.catalog.curves import catalog_models
 from tco.comparison.bundle import SCENARIO_NAME
 from tco.errors import InputError
 from tco.files.examples import example_scenarios, examples_root
@@ -36,13 +38,31 @@ def show(visit: Visit) -> None:
 
 
 def choices(visit: Visit) -> None:
-    own, example = (column.container(border=True, height="stretch") for column in st.columns(2))
+    model, own, example = (column.container(border=True, height="stretch") for column in st.columns(3))
+    with model:
+        parts.heading("Pick a model")
+        _models(visit)
     with own:
         parts.heading("Bring your own results")
         uploading.results(visit, "Benchmark results, or a bundle")
     with example:
         parts.heading("Open an example")
         _examples(visit)
+
+
+def _models(visit: Visit) -> None:
+    names = [each.name for each in sorted(catalog_models(), key=lambda each: -each.curves)]
+
+    def picked() -> str:
+        said = edits.add_model(visit.plan, visit.picked["model"], number_from(visit.picked.get("volume", "")))
+        visit.next_page = "compare"
+        return said
+
+    about = "Other people's measurements of it, and its hosted APIs, at listed prices."
+    controls.pick(visit, "model", "Model", names, help=about)
+    if visit.plan.revision.example:
+        controls.entry(visit, "volume", "Your requests a day", "50,000")
+    controls.button(visit, "Rank its set-ups", picked, type="primary")
 
 
 def _examples(visit: Visit) -> None:

@@ -12,7 +12,6 @@ from tco.app.fields import Field
 from tco.app.plan import Plan
 from tco.app.visit import Control, Visit
 from tco.arrays import Floats
-from tco.comparison.tasks import demand_of
 from tco.errors import InputError
 from tco.report import charts
 from tco.scenario.traffic import BurstPreset, LengthSpread, ProfileName
@@ -40,14 +39,14 @@ _CACHED = Field("traffic.cached_prompt_share", "Prompt cached, %", "The part ser
 
 
 def show(visit: Visit) -> None:
-    prefix, demand = "", demand_of(visit.plan.study)
+    prefix, demand = "", visit.plan.planner.demand(visit.plan.study)
     if demand.job:
         parts.title("Traffic", "A job runs flat out, so it has lengths but no week.")
         _lengths(visit, prefix, demand)
         return
     parts.title("Traffic", "Set the volume in the sidebar, and its shape here.")
     with st.container(), session.guarded():
-        parts.chart(charts.demand_chart(demand))
+        parts.chart(parts.drawn(charts.demand_chart, demand))
         parts.say(
             f"{counted(demand.mean_rps * SECONDS_PER_DAY, 'request')} a day: {figure(demand.mean_rps)} a second on "
             f"average, and {figure(demand.busy_hour_rps)} in the busy hour."
@@ -154,7 +153,7 @@ def _lengths(visit: Visit, prefix: str, demand: Demand) -> None:
         fields.row(visit, _side(visit.plan.value(f"{prefix}traffic.{side}"), f"traffic.{side}", noun), prefix)
     fields.row(visit, [_CACHED], prefix)
     if st.session_state.get("traffic tab") == "Lengths" or demand.job:
-        parts.chart(charts.lengths_chart(demand))
+        parts.chart(parts.drawn(charts.lengths_chart, demand))
 
 
 def _side(lengths: object, key: str, noun: str) -> list[Field]:
