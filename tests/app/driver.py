@@ -18,6 +18,9 @@ from tco.cli import app as cli
 from tests.conftest import ROOT
 from tests.curves.readers.samples import vllm
 
+_QUICK_TABS = {"compare": "Why they lost", "measurements": "Name and score"}
+"""They have no chart to draw."""
+
 
 class App:
     class Disabled(Exception):
@@ -27,7 +30,7 @@ class App:
         self.test = AppTest.from_file(ROOT / "app.py", default_timeout=600)
         if plan_id:
             self.test.query_params["plan"] = plan_id
-        self._tabs = {}
+        self._tabs = {"compare tab": _QUICK_TABS["compare"]}
         self.run()
 
     def run(self):
@@ -73,9 +76,7 @@ class App:
         return [title["text"] if isinstance(title, dict) else title for title in titles]
 
     def go(self, page, tab=None):
-        tab = tab or {"measurements": "Name and score"}.get(
-            page
-        )  # Its boxes are there either way; its charts are slow.
+        tab = tab or _QUICK_TABS.get(page)
         self._tabs = {f"{page.replace('_', ' ')} tab": tab} if tab else {}
         self.test._page_hash = calc_hash(page)  # `switch_page` knows only pages that are files.
         return self.run()

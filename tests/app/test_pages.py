@@ -111,6 +111,7 @@ def test_a_tighter_slo_simulates_again_and_says_why_the_loser_lost(app, simulate
 
 def test_compare_draws_the_bill_and_the_steps_only_when_asked(app):
     assert len(app.charts) == 1
+    assert "TPOT p95" in app.go("compare", "Cost and latency").text
     assert "The monthly bill" in app.go("compare", "The bill").charts
     assert "gpu On demand 730 replica-hours $2.00 $1,460" in app.text
     assert "From cost at peak to real cost: cpu" in app.go("compare", "Peak to real cost").charts

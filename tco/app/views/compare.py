@@ -1,6 +1,6 @@
 """The verdict, the ranking, and why it came out so."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import streamlit as st
@@ -17,7 +17,7 @@ from tco.report.verdict import caveat_texts, why_lost_texts
 from tco.report.warnings import decisive_warnings
 from tco.wording import counted, figure, money
 
-_SECOND_TABLE = ("utilisation", "ttft_ms", "tpot_ms", "e2e_ms", "peak")
+_WITH_THE_FRONTIER = ("ttft_ms", "tpot_ms", "e2e_ms", "peak")
 """One table of all the ranking's columns would not fit a small laptop."""
 
 
@@ -46,9 +46,9 @@ def show(visit: Visit) -> None:
             _ranking(comparison, ranking)
         parts.note(ranking_table.ranking_note(comparison))
     sections = {
+        "Cost and latency": _frontier,
         "Why they lost": _why,
         "The bill": _bill,
-        "Cost and latency": _frontier,
         "Peak to real cost": _steps,
         "Audit": _audit,
         "Assumptions": _assumptions,
@@ -97,30 +97,32 @@ def _question(comparison: Comparison) -> str:
 def _ranking(comparison: Comparison, ranking: Ranking) -> None:
     if len(comparison.rankings) > 1:
         parts.heading(ranking_table.ranking_title(ranking))
-    columns = ranking_table.ranking_columns(comparison)
     results = [comparison.named(name) for name in ranking.names]
     shown = best_few(results)
-
-    def table(keys: list[str], rows: list[CandidateResult]) -> None:
-        cells = ([columns[key].cell(result) for key in keys] for result in rows)
-        parts.table([columns[key].header for key in keys], cells, charts.colours(comparison), ranking.winner)
-
-    first = [key for key in columns if key not in _SECOND_TABLE]
-    table(first, shown)
+    keys = [key for key in ranking_table.ranking_columns(comparison) if key not in _WITH_THE_FRONTIER]
+    _table(comparison, keys, shown, ranking.winner)
     if rest := [each for each in results if each not in shown]:
         with st.expander(f"The other {len(rest)}, which are not among the best of their kind"):
-            table(first, rest)
-    parts.chart(
-        parts.drawn(charts.unit_cost_chart, comparison, replace(ranking, names=tuple(each.name for each in shown)))
-    )
-    table(["name", *(key for key in columns if key in _SECOND_TABLE)], shown)
+            _table(comparison, keys, rest)
+    charted = replace(ranking, names=tuple(each.name for each in shown))
+    parts.chart(parts.drawn(charts.unit_cost_chart, comparison, charted))
+
+
+def _table(
+    comparison: Comparison, keys: list[str], results: Sequence[CandidateResult], marked: str | None = None
+) -> None:
+    columns = ranking_table.ranking_columns(comparison)
+    rows = ([columns[key].cell(result) for key in keys] for result in results)
+    parts.table([columns[key].header for key in keys], rows, charts.colours(comparison), marked)
 
 
 def _frontier(visit: Visit, comparison: Comparison) -> None:
-    drawn = parts.drawn(charts.cost_against_latency, comparison)
-    parts.chart(drawn, "The line is the frontier: nothing that passes is both cheaper and faster than a point on it.")
-    if drawn is None:
-        parts.note("This needs measured candidates that have a fleet and a price.")
+    about = "The line is the frontier: nothing that passes is both cheaper and faster than a point on it."
+    parts.chart(parts.drawn(charts.cost_against_latency, comparison), about)
+    keys = [
+        key for key in ranking_table.ranking_columns(comparison) if key in ("name", "unit_cost", *_WITH_THE_FRONTIER)
+    ]
+    _table(comparison, keys, comparison.ranked, comparison.recommended)
 
 
 def _bill(visit: Visit, comparison: Comparison) -> None:

@@ -44,7 +44,7 @@ def choices(visit: Visit) -> None:
         _models(visit)
     with own:
         parts.heading("Bring your own results")
-        uploading.results(visit, "Benchmark results, or a bundle")
+        uploading.results(visit, "Results or a bundle")
     with example:
         parts.heading("Open an example")
         _examples(visit)
