@@ -48,6 +48,9 @@ class Field:
     rule: str = ""
     """What its table asks of it, in the page's words. It is the reason given when the table refuses it."""
 
+    answers_for: str = ""
+    """A table above its own, whose refusals the rule explains too."""
+
     @property
     def name(self) -> str:
         return self.label.partition(", ")[0]
@@ -83,7 +86,7 @@ class Field:
             return f"It must be {_BOUNDS[error.kind]} {self.shown(error.bound)}{'%' * (self.kind == 'percent')}."
         if is_about_it and error.kind == "int_type":
             return "It must be a whole number."
-        is_about_table = self.table.rpartition(".")[2] in error.steps[-2:]
+        is_about_table = self.table.rpartition(".")[2] in error.steps[-2:] or self.answers_for in error.steps[-1:]
         return self.rule if self.rule and is_about_table else str(error)
 
 

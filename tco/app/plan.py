@@ -127,8 +127,11 @@ class Plan:
 
     def edit(self, changes: Mapping[str, Any], change: str) -> None:
         """By dotted key; None removes. A table that came from the measurements or the catalog is stated first."""
-        tables = {key.rpartition(".")[0] for key in changes if re.search(r"\.(rent|\w+_tokens)\.\w+$", key)}
+        tables = {
+            key.rpartition(".")[0] for key in changes if re.search(r"\.(rent|turns|think_s|\w+_tokens)\.\w+$", key)
+        }
         filled = {key: self.value(key) for key in tables}
+        filled |= {key: {"mean": fixed} for key, fixed in filled.items() if isinstance(fixed, float)}
         listed = [key for key, rent in filled.items() if isinstance(rent, Rent) and rent.instance]
         filled |= {f"{key}.hourly": (self.stated(key) or {}).get("hourly") for key in listed}
         self.accept(with_changes(self.scenario, {**filled, **changes}), change)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import streamlit as st
 
@@ -19,6 +19,7 @@ from tco.errors import InputError
 from tco.files.uploads import Upload
 from tco.scenario.candidate import Candidate, ScoreFile
 from tco.scenario.changes import stated, with_changes
+from tco.scenario.fleet import Routing
 from tco.scenario.model import Scenario
 from tco.scenario.roster import renamed, with_candidates, without
 from tco.wording import counted, listed
@@ -34,7 +35,6 @@ _ABOUT = (
     Field("precision", "Precision", "Such as bf16 or fp8.", "text"),
     Field("max_batch", "Largest batch", "The server's limit on running requests."),
     Field("token_budget", "Token budget, tokens", "The most that one step takes: vLLM's max_num_batched_tokens."),
-    Field("kv_cache_tokens", "KV cache, tokens", "As the server reports it at start-up."),
 )
 _FIXED = (
     Field(
@@ -69,6 +69,24 @@ _FLEET = (
         )
     ),
 )
+_KV = Field("kv_cache_tokens", "KV cache, tokens", "For one replica, as the server reports it at start-up.")
+_CACHE = (
+    Field(
+        "fleet.routing",
+        "Routing",
+        "Which replica takes a request. prefix sends it where its prefix is cached, unless that one is overloaded.",
+        "choice",
+        options=get_args(Routing),
+    ),
+    Field("prefix_cache", "Prefix cache", "Whether finished requests' tokens stay.", "flag", displaces=["host_cache"]),
+    *(
+        replace(each, clears=["host_cache"], displaces=["prefix_cache"], rule="Give both Host cache and Loads at.")
+        for each in (
+            Field("host_cache.tokens", "Host cache, tokens", "A second tier, in the host's memory.", empty="none"),
+            Field("host_cache.load_tokens_per_s", "Loads at, tokens a second", "From the host cache to the device."),
+        )
+    ),
+)
 _SPLIT = Field("hybrid.split_input_tokens", "Split at, prompt tokens", "Longer prompts go to the second pool.")
 _POLICY = Switch(
     "Replicas",
@@ -80,12 +98,7 @@ _POLICY = Switch(
 
 def identity(visit: Visit, candidate: Candidate) -> None:
     plan, prefix = visit.plan, prefix_of(candidate)
-    curve, score = plan.study.curve_of.get(candidate.name), plan.study.score_of.get(candidate.name)
     owner = plan.owner_of(prefix)
-
-    def as_measured(spec: Field) -> Field:
-        known = (score and score.value) if spec is _SCORE else getattr(curve, spec.key, None)
-        return replace(spec, empty="not stated" if known is None else f"{spec.shown(known)} (as read)")
 
     def rename(text: str) -> None:
         old, new = visit.name(owner), text.strip()
@@ -102,10 +115,17 @@ def identity(visit: Visit, candidate: Candidate) -> None:
         return
     for column, spec in zip(others, (_SCORE, _MODEL), strict=True):
         with column:
-            fields.widget(visit, as_measured(spec), prefix)
+            fields.widget(visit, _as_read(plan, candidate, spec), prefix)
     fields.reasons(visit, (_SCORE, _MODEL), prefix)
-    fields.row(visit, [as_measured(spec) for spec in _ABOUT if curve], prefix, 3)
+    fields.row(visit, [_as_read(plan, candidate, spec) for spec in _ABOUT if candidate.measurements], prefix, 3)
     _score_file(visit, candidate)
+
+
+def _as_read(plan: Plan, candidate: Candidate, spec: Field) -> Field:
+    """Its empty box shows what the files say."""
+    curve, score = plan.study.curve_of.get(candidate.name), plan.study.score_of.get(candidate.name)
+    known = (score and score.value) if spec is _SCORE else getattr(curve, spec.key, None)
+    return replace(spec, empty="not stated" if known is None else f"{spec.shown(known)} (as read)")
 
 
 def _with_curve_named(plan: Plan, name: str) -> Scenario:
@@ -166,6 +186,8 @@ def fleet(visit: Visit, candidate: Candidate) -> None:
     else:
         mode = _POLICY.draw(visit, prefix)
         fields.row(visit, (*{"Fixed": _FIXED, "Autoscaled": _SCALED}.get(mode, ()), *_FLEET), prefix, 3)
+        parts.heading("KV cache and routing")
+        fields.row(visit, (_as_read(visit.plan, candidate, _KV), *_CACHE), prefix, 3)
 
 
 def buttons(visit: Visit, candidate: Candidate) -> None:

@@ -85,7 +85,7 @@ class Planner:
         studies = [resolve(scenario, self.sources) for scenario in scenarios]
         own_file = [self.sources.hashed(source)] if source else []
         return [
-            comparison_of(study, self.demand(study), results, method, self._other_volumes(study, method), own_file)
+            comparison_of(study, self._demand(study), results, method, self._other_volumes(study, method), own_file)
             for study, results in zip(studies, self._screened(studies, method), strict=True)
         ]
 
@@ -110,14 +110,14 @@ class Planner:
         """All their fits, then all their sizings, go to the mapper together."""
         for study in studies:  # Whatever can be refused is, before the long work.
             bar_of(study)
-            self.demand(study)
+            self._demand(study)
             if method == "stated":
                 require_stated_fleets(study)
         by_curve = self.fits([curve for study in studies for curve in study.curves])
         fits = [dict(_as_deployed(study, by_curve)) for study in studies]
         tasks = [
             {
-                each.name: sizing_task(study, each, self.demand(study), fitted, method)
+                each.name: sizing_task(study, each, self._demand(study), fitted, method)
                 for each in study.ranked
                 if only is None or each.name in only
             }
@@ -155,7 +155,7 @@ class Planner:
         if self.progress:
             self.progress(stage, done, total)
 
-    def demand(self, study: Study) -> Demand:
+    def _demand(self, study: Study) -> Demand:
         return self._demands.recall(demand_key(study), lambda: demand_of(study))
 
     def _other_volumes(self, study: Study, method: Method) -> tuple[OtherVolume, ...] | None:

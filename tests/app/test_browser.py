@@ -126,7 +126,7 @@ def test_hasty_edits_reloads_tabs_and_a_restart_leave_one_plan_that_every_output
         screen.go("Measurements").shows("Drop all of one sweep's files")
         runs = {"name": "runs.zip", "mimeType": "application/zip", "buffer": zipped(sweep(1, "h100/"))}
         screen.page.locator("input[type=file]").first.set_input_files(runs)
-        screen.shows("Read h100").tab("Fleet policy").go("Export").shows("With live formulas")
+        screen.shows("Read h100").tab("Fleet and cache").go("Export").shows("With live formulas")
         book = openpyxl.load_workbook(screen.type("Price of h100", "0.1").download("Workbook (.xlsx)"), data_only=True)
         cells = [cell for sheet in book for row in sheet.values for cell in row]
         assert pytest.approx(73) in next(row for row in book["Summary"].values if row[0] == "h100")

@@ -194,10 +194,22 @@ def test_a_series_with_no_unit_waits_for_the_answer(app):
     assert app.plan.revision.attached == {}
 
 
+def test_conversations_prefixes_and_a_cache_are_set_in_boxes(app):
+    app.go("traffic").type("Prompt cached", "30").click("Make it conversations").type("Turns mean", "8")
+    app.type("Shared prefixes", "3").type("Prefix length", "900")
+    assert "so it cannot be longer" in app.problems[0]
+    app.type("Prefix length", "100").type("Users", "40")
+    assert "of prompt tokens repeat an earlier prompt" in app.text
+    app.go("measurements").choose("Routing", "prefix", "selectbox").type("Host cache", "1M").type("Loads at", "9k")
+    traffic, gpu = app.plan.scenario.traffic, app.plan.scenario.named("gpu")
+    assert (traffic.cached_prompt_share, traffic.conversations.turns.mean, traffic.prefixes.count) == (0, 8, 3)
+    assert (gpu.fleet.routing, gpu.host_cache.tokens, app.visit.unapplied) == ("prefix", 1_000_000, {})
+
+
 def test_a_longer_length_lifts_the_maximum(start):
     app = start(traffic={"input_tokens": {"p50": 100, "p99": 300, "max": 400}}).go("traffic")
-    assert app.box("Prompt longest") == "400"
-    assert (app.type("Prompt p99", "900").box("Prompt longest"), app.problems) == ("", [])
+    assert app.box("Prompt at most") == "400"
+    assert (app.type("Prompt p99", "900").box("Prompt at most"), app.problems) == ("", [])
 
 
 def test_emptying_the_only_limit_keeps_the_share_that_must_meet_it(start, tmp_path):

@@ -24,7 +24,7 @@ def show(visit: Visit) -> None:
         roster.buttons(visit, plan.scenario.named(name))
     candidate, measured = plan.scenario.named(name), plan.study.curve_of.get(name)
     curve, about, price, fleet = st.tabs(
-        ["Curve", "Name and score", "Price and ownership", "Fleet policy"], key="measurements tab", on_change="rerun"
+        ["Curve", "Name and score", "Price and ownership", "Fleet and cache"], key="measurements tab", on_change="rerun"
     )
     with about, session.guarded():
         roster.identity(visit, candidate)

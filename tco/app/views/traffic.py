@@ -1,20 +1,20 @@
 """The demand: its week, its bursts and its lengths, or a trace. Nothing is simulated here."""
 
-from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from tco.app import controls, edits, fields, parts, session, uploading
+from tco.app import controls, edits, fields, parts, requests, session, uploading
 from tco.app.fields import Field
 from tco.app.plan import Plan
 from tco.app.visit import Control, Visit
 from tco.arrays import Floats
+from tco.comparison.tasks import demand_of
 from tco.errors import InputError
 from tco.report import charts
-from tco.scenario.traffic import BurstPreset, LengthSpread, ProfileName
+from tco.scenario.traffic import BurstPreset, ProfileName
 from tco.traffic.demand import Demand
 from tco.traffic.presets import weekly_profile
 from tco.units import HOURS_PER_WEEK, SECONDS_PER_DAY
@@ -35,14 +35,13 @@ _BURSTS = (
     Field("traffic.burstiness.tau_s", "Length of swings, s", "About how long a swing lasts."),
 )
 _PERIOD = Field("traffic.duration_s", "Period, s", "What is simulated, from Monday at 00:00.", empty="a week")
-_CACHED = Field("traffic.cached_prompt_share", "Prompt cached, %", "The part served from a prefix cache.", "percent")
 
 
 def show(visit: Visit) -> None:
-    prefix, demand = "", visit.plan.planner.demand(visit.plan.study)
+    prefix, demand = "", demand_of(visit.plan.study)
     if demand.job:
         parts.title("Traffic", "A job runs flat out, so it has lengths but no week.")
-        _lengths(visit, prefix, demand)
+        requests.lengths(visit, prefix, demand)
         return
     parts.title("Traffic", "Set the volume in the sidebar, and its shape here.")
     with st.container(), session.guarded():
@@ -51,7 +50,12 @@ def show(visit: Visit) -> None:
             f"{counted(demand.mean_rps * SECONDS_PER_DAY, 'request')} a day: {figure(demand.mean_rps)} a second on "
             f"average, and {figure(demand.busy_hour_rps)} in the busy hour."
         )
-    sections = {"Profile and bursts": _shape, "Lengths": _lengths, "Trace": _trace}
+    sections = {
+        "Profile and bursts": _shape,
+        "Lengths": requests.lengths,
+        "Prefixes and conversations": requests.structure,
+        "Trace": _trace,
+    }
     for tab, section in controls.tabs("traffic", sections):
         with tab, session.guarded():
             section(visit, prefix, demand)
@@ -133,47 +137,6 @@ def _hours(visit: Visit, prefix: str) -> None:
         column_config=dict.fromkeys(loads, st.column_config.NumberColumn(min_value=0, format="%.2f", required=True)),
         **controls.reporting(visit, control),
     )
-
-
-@dataclass(frozen=True)
-class _Length(Field):
-    longest: float | None = None
-
-    def changes(self, entry: Any, plan: Plan) -> dict[str, Any]:
-        """A longer length than the maximum lifts it."""
-        changes = super().changes(entry, plan)
-        return changes | {f"{self.table}.max": None} if (changes[self.key] or 0) > (self.longest or np.inf) else changes
-
-
-def _lengths(visit: Visit, prefix: str, demand: Demand) -> None:
-    if not visit.plan.study.has_tokens:
-        parts.note("The measurements have no tokens, so every request is the same work.")
-        return
-    for side, noun in () if demand.trace else (("input_tokens", "Prompt"), ("output_tokens", "Reply")):
-        fields.row(visit, _side(visit.plan.value(f"{prefix}traffic.{side}"), f"traffic.{side}", noun), prefix)
-    fields.row(visit, [_CACHED], prefix)
-    if st.session_state.get("traffic tab") == "Lengths" or demand.job:
-        parts.chart(parts.drawn(charts.lengths_chart, demand))
-
-
-def _side(lengths: object, key: str, noun: str) -> list[Field]:
-    spread = lengths if isinstance(lengths, LengthSpread) else LengthSpread(mean=1)
-    rule = "It cannot be below another of these lengths."
-    longest = Field(f"{key}.max", f"{noun} longest, tokens", "Longer ones are cut to it.", empty="no limit", rule=rule)
-    box = _Length(key, "", "", longest=spread.max)
-    if spread.mean is None:
-        box = replace(box, rule="Give two percentiles or more, in rising order.")
-        return [
-            *(
-                replace(box, key=f"{key}.p{p}", label=f"{noun} p{p}, tokens", help=f"{p}% are no longer than this.")
-                for p in spread.quantiles
-            ),
-            longest,
-        ]
-    box = replace(box, rule="The p95 must be 1 to 3.86 times the mean. Change the other too, or empty the p95.")
-    mean = replace(box, key=f"{key}.mean", label=f"{noun} mean, tokens", help="Emptied, it is what was measured.")
-    p95 = replace(box, key=f"{key}.p95", label=f"{noun} p95, tokens", help="One in twenty is longer.")
-    return [replace(mean, clears=[key]), replace(p95, empty="all the same"), longest]
 
 
 def _trace(visit: Visit, prefix: str, demand: Demand) -> None:
