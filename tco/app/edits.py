@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +10,23 @@ from tco.app.plan import Draft, Plan
 from tco.catalog.candidates import model_scenario, with_model
 from tco.comparison.study import states_volume
 from tco.comparison.uploads import measurements_in, scenario_in
+from tco.curves.mapping import MappingError
 from tco.files.uploads import Upload
+from tco.scenario.candidate import Candidate
 from tco.scenario.changes import stated, value_at, with_changes
+from tco.scenario.measurements import Columns
 from tco.scenario.mistakes import validated
 from tco.scenario.model import Scenario
-from tco.scenario.roster import free_name, with_candidates
+from tco.scenario.roster import free_name, with_candidates, without
 from tco.scenario.toml_file import scenario_from_dict
 from tco.scenario.traffic import TRACE_READING_KEYS, Traffic
 from tco.traffic.describe import describe_traffic
 from tco.traffic.readers.options import LogOptions
 from tco.traffic.trace import Trace
-from tco.wording import listed
+from tco.wording import counted, listed
 
+UNMAPPED = "table"
+"""The attachment that holds an upload until its columns are mapped."""
 _OF_A_TRACE = ("trace", "trace_scale", *TRACE_READING_KEYS)
 _OF_THE_WEEK = ("requests_per_day", "rate_rps", "profile", "events", "duration_s", "log_span_s")
 """What any log takes the place of."""
@@ -36,13 +42,33 @@ def upload(plan: Plan, uploads: Sequence[Upload]) -> tuple[str, str]:
             plan.start(scenario, change)
             names = [each.name for each in scenario.candidates]
             return f"Opened a scenario with {listed(names)}. Undo brings back the one before.", names[0]
-        return add_candidates(plan, measurements_in(folder, plan.planner.sources), change)
+        try:
+            found = measurements_in(folder, plan.planner.sources)
+        except MappingError as error:
+            plan.attach(UNMAPPED, folder, change)
+            return f"{error.proposal.origin} is not used yet: say below what its columns hold.", ""
+        return add_candidates(plan, found, change, plan.revision.attached)
 
 
-def add_candidates(plan: Plan, found: Scenario, change: str) -> tuple[str, str]:
+def remap(plan: Plan, name: str, columns: Columns) -> str:
+    """For every candidate from the same table. Curves that the new mapping makes are added, and those it ends go."""
+    paths = plan.scenario.named(name).measurements
+    alike = [each for each in plan.scenario.candidates if each.measurements == paths]
+    curves = [curve.name for curve in plan.planner.sources.curves(paths, columns).curves]
+    chosen = {each.name: curves[0] if len(curves) == 1 else each.curve or each.name for each in alike}
+    added = [Candidate(name=each, measurements=paths, curve=each) for each in curves if each not in chosen.values()]
+    scenario = with_candidates(plan.scenario, added)
+    scenario = reduce(without, [each for each, curve in chosen.items() if curve not in curves], scenario)
+    changes: dict[str, Any] = {f"candidate.{each}.curve": curve for each, curve in chosen.items() if curve in curves}
+    changes |= {f"candidate.{each.name}.columns": columns for each in scenario.candidates if each.measurements == paths}
+    plan.accept(with_changes(scenario, changes), f"The columns of {name}")
+    return f"Read the table again, as {counted(len(curves), 'curve')}."
+
+
+def add_candidates(plan: Plan, found: Scenario, change: str, attached: dict[str, str]) -> tuple[str, str]:
     lengths, example = _lengths(plan), plan.revision.example
     if example is None:
-        plan.accept(with_candidates(plan.scenario, found.candidates), change)
+        plan.accept(with_candidates(plan.scenario, found.candidates), change, attached)
         moved = "With them, the lengths taken from the measurements have changed: set your own on Traffic."
         remark = moved if _lengths(plan) != lengths else ""
     else:
@@ -127,8 +153,8 @@ def fit_profile(plan: Plan, prefix: str) -> None:
     plan.edit({f"{prefix}traffic": _traffic(plan, prefix, gone) | fitted}, "Turning the trace into a profile")
 
 
-def _traffic(plan: Plan, prefix: str, without: Sequence[str]) -> dict[str, Any]:
-    return {name: value for name, value in plan.stated(f"{prefix}traffic").items() if name not in without}
+def _traffic(plan: Plan, prefix: str, gone: Sequence[str]) -> dict[str, Any]:
+    return {name: value for name, value in plan.stated(f"{prefix}traffic").items() if name not in gone}
 
 
 def apply_draft(plan: Plan) -> str | None:

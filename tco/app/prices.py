@@ -113,6 +113,8 @@ _API = (
         displaces=["api.input_per_m", "api.output_per_m", "api.cached_input_per_m", *_ITS_SOURCE],
         rule="Give both prices in its place.",
     ),
+    Field("api.cache_write_per_m", "Cache write, {currency} a million", "For tokens not found.", empty="as input"),
+    Field("api.cached_share", "Found in its cache, %", "Of the prompt tokens.", "percent", "all that repeat"),
     Field("api.attainment", "Meets the SLO, %", "An assumption: an API's latency is not simulated.", "percent"),
 )
 _SOFTWARE = Field("software_per_month", "Software, {currency} a month", "Licences, for one replica.", empty="left out")

@@ -6,10 +6,16 @@ from typing import Any
 
 import streamlit as st
 
-from tco.app import controls, edits, parts, roster
+from tco.app import controls, edits, mapping, parts, roster
+from tco.app.prices import prefix_of
 from tco.app.visit import Visit
+from tco.comparison.uploads import measurements_in
+from tco.curves.mapping import MappingError
+from tco.curves.table import proposal_for
 from tco.errors import InputError
 from tco.files.uploads import Upload
+from tco.scenario.candidate import Candidate
+from tco.scenario.measurements import Columns
 from tco.traffic.readers.options import TraceQuestionError
 
 UNITS = {
@@ -32,6 +38,36 @@ def results(visit: Visit, label: str) -> None:
     page = visit.page
     about = "All of one sweep's files together, or a zip with a folder for each sweep. A bundle replaces the scenario."
     controls.uploader(visit, ("results", page), label, take, about, many=True)
+
+
+def unmapped(visit: Visit) -> None:
+    """A home-made table that waits for the user to say what its columns hold."""
+    plan = visit.plan
+    if (folder := plan.attached(edits.UNMAPPED)) is None:
+        return
+
+    def use(columns: Columns) -> str:
+        found, attached = measurements_in(folder, plan.planner.sources, columns), plan.attached_without(edits.UNMAPPED)
+        said, visit.picked[roster.PICKED] = edits.add_candidates(plan, found, "Reading a table", attached)
+        return said
+
+    with st.container(border=True):
+        try:
+            measurements_in(folder, plan.planner.sources)
+        except MappingError as error:
+            parts.heading(f"What do the columns of {error.proposal.origin} hold?")
+            parts.bullets(mapping.needs(error.proposal))
+            mapping.form(visit, folder, error.proposal, use)
+        controls.button(visit, "Drop the table", lambda: plan.attach(edits.UNMAPPED, None, "Dropping a table"))
+
+
+def columns(visit: Visit, candidate: Candidate, path: Path) -> None:
+    """Of a table that is in use."""
+    owner = visit.plan.owner_of(prefix_of(candidate))
+    if proposal := proposal_for(path, candidate.columns.by_name if candidate.columns else {}):
+        mapping.form(visit, path, proposal, lambda stated: edits.remap(visit.plan, visit.name(owner), stated))
+    else:
+        parts.note("This file has no columns to map.")
 
 
 def trace(visit: Visit, prefix: str) -> None:

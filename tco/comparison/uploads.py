@@ -8,6 +8,8 @@ from tco.curves.companion_files import describe_companion
 from tco.curves.folders import files_under, is_inside
 from tco.curves.sidecar import SIDECAR_NAME
 from tco.errors import InputError
+from tco.scenario.changes import with_changes
+from tco.scenario.measurements import Columns
 from tco.scenario.model import Scenario
 from tco.scenario.toml_file import load_scenario, read_toml, with_paths
 from tco.traffic.readers.reading import is_traffic_log
@@ -38,14 +40,15 @@ def scenario_in(folder: Path, sources: Sources) -> Scenario | None:
     return scenario
 
 
-def measurements_in(folder: Path, sources: Sources) -> Scenario:
+def measurements_in(folder: Path, sources: Sources, columns: Columns | None = None) -> Scenario:
     """One candidate for each curve. A lone file is named, so that its own fault is told and not its folder's."""
     files = _files(folder)
     if len(files) == 1 and is_traffic_log(files[0]):
         raise InputError(f"{files[0]}: is a traffic log, not a benchmark's result. Upload it as the traffic.")
     paths = files if len(files) == 1 else [folder]
     try:
-        return scenario_of_curves(paths, sources.curves(paths))
+        found = scenario_of_curves(paths, sources.curves(paths, columns))
+        return with_changes(found, {f"candidate.{each.name}.columns": columns for each in found.candidates})
     except InputError:
         if files and all(map(describe_companion, files)):
             raise InputError(

@@ -12,7 +12,18 @@ import numpy as np
 
 from tco.curves.columns import COLUMNS, CURVE_COLUMNS, Column
 from tco.curves.grids import table_of_rows, tables_in
-from tco.curves.mapping import LOADS, Stated, Taking, are_results, as_flags, header_named, is_column, unused_headers
+from tco.curves.mapping import (
+    LOADS,
+    Proposal,
+    Stated,
+    Taking,
+    are_results,
+    as_flags,
+    header_named,
+    is_column,
+    proposal_of,
+    unused_headers,
+)
 from tco.curves.mapping_check import checked_taking
 from tco.curves.model import IDENTITY, Curve, Point
 from tco.curves.repeats import check_are_repeats, disagreeing_repeats
@@ -29,7 +40,7 @@ from tco.files.table import Table
 from tco.finding import Finding
 from tco.scenario.measurements import InlineTable
 
-__all__ = ["is_table", "point_columns", "read_inline_table", "read_table", "table_csv"]
+__all__ = ["is_table", "point_columns", "proposal_for", "read_inline_table", "read_table", "table_csv"]
 
 _YES = ("true", "yes")
 
@@ -53,6 +64,13 @@ def read_table(path: Path, stated: Stated | None = None) -> tuple[Curve, ...]:
                     "each table its own heading."
                 )
     return tuple(curves.values())
+
+
+def proposal_for(path: Path, stated: Stated) -> Proposal | None:
+    """How the file's first table of results is taken, for the user to correct."""
+    for _, table in tables_in(path, partial(_is_known, stated), partial(_is_wanted, stated)):
+        return proposal_of(table, checked_taking(_without_warm_ups(table)[0], stated, path))
+    return None
 
 
 def read_inline_table(table: InlineTable, stated: Stated) -> list[Curve]:

@@ -85,6 +85,20 @@ def test_an_upload_says_when_it_moves_the_lengths_and_the_rest_can_be_dropped_at
     assert app.click("Drop the others").names == ["gpu", "b"]
 
 
+def test_a_home_made_table_is_mapped_in_drop_downs_and_can_be_mapped_again(app):
+    rows = "".join(f"{users},{users * 50 / wait_s},{wait_s}\n" for users, wait_s in ((1, 1), (4, 1.25), (16, 2)))
+    app.go("measurements").upload({"mine.csv": f"users,tok/s,zeit\n{rows}"})
+    assert ("It needs input_tokens" in app.text, "--column" in app.text, app.names) == (True, False, ["gpu", "cpu"])
+    app.choose("Column tok/s", "output_tokens_per_s", "selectbox").choose("Column zeit", "e2e_mean_ms", "selectbox")
+    assert "It needs input_tokens" in app.choose("Unit of zeit", "s", "selectbox").click("Read the table").problems[0]
+    app.type("Prompt, tokens", "200").type("Reply, tokens", "50").click("Read the table")
+    point = app.plan.study.curve_of["mine"].points[-1]
+    assert (point.concurrency, point.output_tokens_per_s, point.e2e_mean_ms) == (16, 400, 2000)
+    assert app.plan.revision.attached == {}
+    app.go("measurements", "Columns").type("Prompt, tokens", "300").click("Read the table")
+    assert (app.plan.study.curve_of["mine"].points[0].input_tokens, app.names) == (300, ["gpu", "cpu", "mine"])
+
+
 def test_a_power_log_is_sent_to_its_own_box_which_reads_it(start):
     app = start(candidate("gpu", own={"price": 9000})).go("measurements")
     assert "Upload it for one candidate" in app.upload({"watts.csv": POWER_LOG}).problems[0]
@@ -275,7 +289,7 @@ def test_a_draft_of_the_text_survives_an_edit_in_a_box_and_both_are_applied(app)
 def test_the_downloads_hold_the_result_on_screen_and_no_path_of_the_server(start):
     app = start(candidate("gpu"), traffic={"rate_rps": 0.2}).go("measurements")
     app.upload(sweep() | {"notes.txt": "skipped, with a warning that names it"}).go("compare")
-    assert "gpu has no price." in app.text
+    assert "type one in the sidebar" in app.text
     assert "--price" not in app.text
     app.type("Price of small", "1")
     texts = [app.go("export").download(label).decode() for label in ("JSON", "Report", "Summary", "Table")]

@@ -39,7 +39,7 @@ def show(visit: Visit) -> None:
         if pending:
             session.progress(pending)
         else:
-            parts.bullets(each.headline for each in decisive_warnings(comparison, "app"))
+            parts.bullets(each.headline() for each in decisive_warnings(comparison, "app"))
             parts.note(" ".join(_hints(visit, comparison)))
     with st.container():
         for ranking in comparison.rankings:

@@ -19,13 +19,18 @@ def show(visit: Visit) -> None:
         + ("Yours replace the example's." if plan.revision.example else "Each upload adds candidates."),
     )
     uploading.results(visit, "Drop all of one sweep's files together, or a zip with a folder for each sweep")
+    with st.container(), session.guarded():
+        uploading.unmapped(visit)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = controls.pick(visit, roster.PICKED, "Candidate", plan.names)
         roster.buttons(visit, plan.scenario.named(name))
     candidate, measured = plan.scenario.named(name), plan.study.curve_of.get(name)
-    curve, about, price, fleet = st.tabs(
-        ["Curve", "Name and score", "Price and ownership", "Fleet and cache"], key="measurements tab", on_change="rerun"
-    )
+    tables = [each for each in measured.files if each.is_file()] if measured and measured.format == "table" else []
+    names = ["Curve", "Name and score", "Price and ownership", "Fleet and cache", *["Columns"] * bool(tables)]
+    curve, about, price, fleet, *columns = st.tabs(names, key="measurements tab", on_change="rerun")
+    if columns and columns[0].open:
+        with columns[0], session.guarded():
+            uploading.columns(visit, candidate, tables[0])
     with about, session.guarded():
         roster.identity(visit, candidate)
     with price:

@@ -1,5 +1,6 @@
 """The demand: its week, its bursts and its lengths, or a trace. Nothing is simulated here."""
 
+from dataclasses import dataclass
 from typing import Any, get_args
 
 import numpy as np
@@ -17,6 +18,7 @@ from tco.report import charts
 from tco.scenario.traffic import BurstPreset, ProfileName
 from tco.traffic.demand import Demand
 from tco.traffic.presets import weekly_profile
+from tco.traffic.readers.options import TraceQuestionError
 from tco.units import HOURS_PER_WEEK, SECONDS_PER_DAY
 from tco.wording import counted, figure
 
@@ -35,6 +37,36 @@ _BURSTS = (
     Field("traffic.burstiness.tau_s", "Length of swings, s", "About how long a swing lasts."),
 )
 _PERIOD = Field("traffic.duration_s", "Period, s", "What is simulated, from Monday at 00:00.", empty="a week")
+
+
+@dataclass(frozen=True)
+class _Headers(Field):
+    def read(self, entry: Any, plan: Plan) -> Any:
+        return tuple(each.strip() for each in entry.split(" + ")) if entry.strip() else None
+
+    def shown(self, value: Any) -> str:
+        return " + ".join(value or ())
+
+    def reason(self, error: Exception) -> str:
+        return error.__cause__.problem if isinstance(error.__cause__, TraceQuestionError) else super().reason(error)
+
+
+def _headers(**labels: str) -> list[Field]:
+    about = "The header of its column, or none. Join several with + to add them up."
+    return [_Headers(f"traffic.trace_columns.{key}", label, about, "text", "as found") for key, label in labels.items()]
+
+
+_OF_REQUESTS = (
+    *_headers(time="Time", input_tokens="Prompt tokens", output_tokens="Reply tokens", cached_tokens="Cached tokens"),
+    *_headers(conversation="Conversation", hash_ids="Block ids"),
+    Field(
+        "traffic.trace_block_tokens", "Block size, tokens", "What one of its block ids stands for.", empty="as found"
+    ),
+)
+_OF_A_SERIES = (
+    *_headers(requests="Requests in", input_token_rate="Prompt token rate", output_token_rate="Reply token rate"),
+    Field("traffic.trace_unit", "Unit", "Of the requests.", "choice", "as found", options=list(uploading.UNITS)),
+)
 
 
 def show(visit: Visit) -> None:
@@ -153,3 +185,5 @@ def _trace(visit: Visit, prefix: str, demand: Demand) -> None:
                 about=trace,
                 help="Fits a volume, a profile, bursts and lengths to it, which you can then edit.",
             )
+        parts.note("Where the log is read wrongly, say what it holds.")
+        fields.row(visit, _OF_REQUESTS if demand.trace else _OF_A_SERIES, prefix, 3)

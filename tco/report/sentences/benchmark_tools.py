@@ -1,6 +1,6 @@
 """What a benchmark tool did not measure, or measured in its own way."""
 
-from tco.report.sentences import warning
+from tco.report.sentences import Place, warning
 
 _WHY_TPOT_IS_DERIVED = {
     "llmperf": "LLMPerf's inter-token latency includes the first token",
@@ -23,7 +23,7 @@ def client_queue_hidden(cause: str) -> str:
 
 
 @warning
-def shared_prompt(share: float | None = None) -> str:
+def shared_prompt(share: float | None = None, *, place: Place) -> str:
     if share is not None:
         return (
             f"The benchmark found up to {share:.0%} of its prompt tokens cached, so it timed little prefill. The fit "
@@ -32,7 +32,8 @@ def shared_prompt(share: float | None = None) -> str:
     return (
         "The benchmark's prompts shared long prefixes, which a server's cache skips, and it does not say how much was "
         "cached. Capacity holds only for traffic that shares as much, and is overstated for any other. Measure with "
-        "prompts like your own, or state the share: --column cached_prompt_share=NUMBER."
+        "prompts like your own"
+        + ("." if place == "app" else ", or state the share: --column cached_prompt_share=NUMBER.")
     )
 
 

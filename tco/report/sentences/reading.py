@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from tco.curves.sidecar import SIDECAR_NAME
-from tco.report.sentences import warning
+from tco.report.sentences import Place, warning
 from tco.text import first_few
 
 _LISTED = 20
+_IN_THE_APP = "under Columns, on Measurements"
 _SKIPPED = {
     "unrelated": "not a benchmark result",
     "hidden": "hidden",
@@ -55,10 +56,11 @@ def files_joined(first: Path, second: Path) -> str:
 
 
 @warning
-def set_ups_split(keys: tuple[str, ...]) -> str:
+def set_ups_split(keys: tuple[str, ...], place: Place) -> str:
+    mend = f"take it as repeat {_IN_THE_APP}" if place == "app" else "add --column repeat=HEADER"
     return (
         f"Runs at the same load differ in {first_few(keys, 5)}, so each set-up is a curve of its own. If a table's "
-        "column only counts repeats, add --column repeat=HEADER."
+        f"column only counts repeats, {mend}."
     )
 
 
@@ -85,17 +87,19 @@ def sidecar_entry_unused(path: Path, match: str) -> str:
 
 
 @warning
-def columns_mapped(flags: str) -> str:
+def columns_mapped(flags: str, place: Place) -> str:
+    mend = f"look {_IN_THE_APP}." if place == "app" else f"add: {flags}"
     return (
         "Some headers are not tco's own. They were taken as their words suggest, which the figures bear out. To "
-        f"confirm or correct that, add: {flags}"
+        f"confirm or correct that, {mend}"
     )
 
 
 @warning
-def unknown_columns(columns: tuple[tuple[str, str | None], ...]) -> str:
+def unknown_columns(columns: tuple[tuple[str, str | None], ...], place: Place) -> str:
     listed = first_few([f"{header} (did you mean {name}?)" if name else header for header, name in columns], 12)
-    mend = " To use one, add --column NAME=HEADER." if any(name for _, name in columns) else ""
+    how = f"say what it holds {_IN_THE_APP}" if place == "app" else "add --column NAME=HEADER"
+    mend = f" To use one, {how}." if any(name for _, name in columns) else ""
     return f"These columns are kept but not used: {listed}.{mend}"
 
 
@@ -108,10 +112,11 @@ def concurrency_derived() -> str:
 
 
 @warning
-def no_replies() -> str:
+def no_replies(place: Place) -> str:
+    mend = f"state the reply's length {_IN_THE_APP}" if place == "app" else "add --column output_tokens=NUMBER"
     return (
         "The table has input_tokens and no output_tokens, so it is read as work without replies, such as embeddings. "
-        "If the model generated text, add --column output_tokens=NUMBER."
+        f"If the model generated text, {mend}."
     )
 
 

@@ -3,7 +3,7 @@
 import math
 
 from tco.finding import Finding
-from tco.report.sentences import sentence, warning, words
+from tco.report.sentences import Place, sentence, warning, words
 from tco.sim.result import Check
 from tco.wording import amount, figure, percent
 
@@ -98,10 +98,11 @@ def job_does_not_fit(share: float, also: Finding | None) -> str:
 
 
 @warning
-def borderline_fleet(low: int, high: int, is_sampled: bool) -> str:
+def borderline_fleet(low: int, high: int, is_sampled: bool, place: Place) -> str:
+    exact = " or --exact" * (is_sampled and place != "app")
     return (
         f"Attainment is so near its target that random traffic decides, and {low} to {high} replicas could be the "
-        f"answer. The range covers that. More replications{' or --exact' if is_sampled else ''} would narrow it."
+        f"answer. The range covers that. More replications{exact} would narrow it."
     )
 
 

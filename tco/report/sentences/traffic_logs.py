@@ -1,6 +1,6 @@
 """What was noticed in a trace or a rate series, and the remarks beside the settings that are derived from one."""
 
-from tco.report.sentences import warning, words
+from tco.report.sentences import Place, warning, words
 from tco.text import first_few
 from tco.units import HOURS_PER_WEEK, SECONDS_PER_DAY, SECONDS_PER_HOUR
 from tco.wording import amount, counted, listed, percent
@@ -10,6 +10,10 @@ def log_duration(seconds: float) -> str:
     if seconds >= 2 * SECONDS_PER_DAY:
         return f"{seconds / SECONDS_PER_DAY:,.1f} days"
     return f"{seconds / SECONDS_PER_HOUR:.1f} hours" if seconds >= 7200 else f"{seconds / 60:.1f} minutes"
+
+
+def _how(flag: str, key: str, place: Place) -> str:
+    return "under Trace, on Traffic" if place == "app" else f"with {flag}, or in traffic.{key}"
 
 
 def _columns(names: tuple[str, ...]) -> str:
@@ -88,19 +92,19 @@ def trace_gap(origin: str, rows: tuple[int, int], gap_s: float, span_s: float) -
 
 
 @warning
-def series_added(origin: str, columns: tuple[str, ...]) -> str:
+def series_added(origin: str, columns: tuple[str, ...], place: Place) -> str:
+    how = _how("--trace-column requests=HEADER", "trace_columns", place)
     return (
         f"{origin}: its {len(columns)} series are added up: {_columns(columns)}. If one is part of another, or is not "
-        "requests, the volume is overstated: name those to add with --trace-column requests=HEADER, or "
-        "traffic.trace_columns."
+        f"requests, the volume is overstated: name those to add {how}."
     )
 
 
 @warning
-def series_unused(origin: str, columns: tuple[str, ...]) -> str:
+def series_unused(origin: str, columns: tuple[str, ...], place: Place) -> str:
     return (
-        f"{origin}: these columns were not used: {_columns(columns)}. If one holds requests or tokens, name it with "
-        "--trace-column, or in traffic.trace_columns."
+        f"{origin}: these columns were not used: {_columns(columns)}. If one holds requests or tokens, name it "
+        f"{_how('--trace-column', 'trace_columns', place)}."
     )
 
 
@@ -124,20 +128,20 @@ def sessions_spread(origin: str, sessions: int) -> str:
 
 
 @warning
-def conversations_unused(origin: str, share: float) -> str:
+def conversations_unused(origin: str, share: float, place: Place) -> str:
     return (
         f"{origin}: its conversation ids are not used, since only {percent(share)} of the later prompts under one id "
         "are longer than the one before. No cache hit is assumed from them. If another column holds the conversation, "
-        "name it with --trace-column conversation=HEADER, or in traffic.trace_columns."
+        f"name it {_how('--trace-column conversation=HEADER', 'trace_columns', place)}."
     )
 
 
 @warning
-def hash_ids_unused(origin: str, row: int, prompt_tokens: int, ids: int, block_tokens: int) -> str:
+def hash_ids_unused(origin: str, row: int, prompt_tokens: int, ids: int, block_tokens: int, place: Place) -> str:
     return (
         f"{origin}: its hash_ids fit no usual block size and are not used, so no cache hit is assumed from them. The "
         f"nearest is {block_tokens} tokens, but row {row} has {counted(ids, 'id')} for {prompt_tokens:,} tokens. State "
-        "the size with --trace-block-tokens or traffic.trace_block_tokens, or mend the rows."
+        f"the size {_how('--trace-block-tokens', 'trace_block_tokens', place)}, or mend the rows."
     )
 
 
