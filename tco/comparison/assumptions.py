@@ -33,9 +33,12 @@ def _of_traffic(study: Study) -> Iterator[Default]:
         yield "traffic.requests_per_day", DEFAULT_REQUESTS_PER_DAY
     if study.has_prompts and not isinstance(study.log, Trace):
         for key in ("input_tokens", "output_tokens"):
-            if getattr(stated, key) is None and getattr(traffic, key) > 1:
+            if getattr(stated, key) is None and getattr(study.log, key, None) is None and getattr(traffic, key) > 1:
                 yield f"traffic.{key}", getattr(traffic, key)
-    if study.has_tokens:
+    has_structure = (
+        traffic.prefixes or traffic.conversations or (isinstance(study.log, Trace) and study.log.has_structure)
+    )
+    if study.has_tokens and not (has_structure or traffic.cached_prompt_share):
         yield from _unstated(stated, "traffic.", "cached_prompt_share")
     if study.scenario.job:
         yield from _unstated(study.scenario.job, "job.", "runs_per_month")

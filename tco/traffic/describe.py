@@ -165,36 +165,33 @@ def _bursts(log: Trace | RateSeries, expected: RatePath, has_profile: bool) -> B
 
 
 def _structure(trace: Trace, reuse: Reuse) -> dict[str, Setting]:
-    """`input_tokens` becomes the first turn's prompt."""
-    settings: dict[str, Setting] = {}
+    """`input_tokens` becomes the first turn's prompt. It is weighted by the turns that repeat it, to keep the mean."""
     later = np.flatnonzero(reuse.previous >= 0)
-    before, first_prompts = reuse.previous[later], trace.input_tokens[reuse.previous < 0]
+    before, opening = reuse.previous[later], np.arange(len(reuse.previous))
+    for request, previous in zip(later.tolist(), before.tolist(), strict=True):
+        opening[request] = opening[previous]
     prefix_tokens = int(reuse.prefix_tokens)
-    first_turns = _spread(first_prompts, least=prefix_tokens)
+    first_prompts, remark = _spread(trace.input_tokens[opening], least=prefix_tokens)
+    settings: dict[str, Setting] = {"input_tokens": (first_prompts, remark)}
     if len(later):
-        turn = np.ones(len(reuse.previous), np.int32)
-        for request, previous in zip(later.tolist(), before.tolist(), strict=True):
-            turn[request] = turn[previous] + 1
-        waits_s = trace.arrival_s[later] - trace.arrival_s[before]
+        turns = np.unique(opening, return_counts=True)[1].clip(max=MAX_TURNS).astype(np.int32)
         logged_s = np.empty(0) if trace.think_s is None else trace.think_s[later][~np.isnan(trace.think_s[later])]
         new_tokens = trace.input_tokens[later] - trace.input_tokens[before] - trace.output_tokens[before]
         conversations = {
-            "turns": _spread(np.delete(turn, before).clip(max=MAX_TURNS))[0],
-            "think_s": _waits(logged_s if len(logged_s) else waits_s),
+            "turns": _spread(turns)[0],
+            "think_s": _waits(logged_s if len(logged_s) else trace.arrival_s[later] - trace.arrival_s[before]),
             "new_input_tokens": _spread(new_tokens.clip(1))[0],
             "max_context": int((trace.input_tokens + trace.output_tokens).max()),
         }
+        is_inferred, has_think_times = trace.conversation is None, bool(len(logged_s))
         remark = Finding(
-            "remark_conversations",
-            count=len(first_prompts),
-            is_inferred=trace.conversation is None,
-            has_think_times=bool(len(logged_s)),
+            "remark_conversations", count=len(turns), is_inferred=is_inferred, has_think_times=has_think_times
         )
-        first_turns = first_turns[0], Finding("remark_first_turn", mean=float(trace.input_tokens.mean()))
         settings["conversations"] = conversations, remark
+        settings["input_tokens"] = first_prompts, Finding("remark_first_turn", mean=float(trace.input_tokens.mean()))
     if prefix_tokens:
         settings["prefixes"] = {"count": reuse.prefix_count, "tokens": prefix_tokens}, Finding("remark_prefixes")
-    return settings | {"input_tokens": first_turns}
+    return settings
 
 
 def _spread(counts: Tokens, least: int = 0) -> Setting:

@@ -11,7 +11,11 @@ from pytest import approx
 from typer.testing import CliRunner
 
 from tco.cli.program import app
+from tco.comparison.sources import Sources
+from tco.comparison.study import resolve
+from tco.errors import InputError
 from tco.report.traffic_description import traffic_document
+from tco.scenario.model import Scenario
 from tco.scenario.traffic import TraceColumns, Traffic
 from tco.traffic.describe import describe_traffic
 from tco.traffic.logged import with_log
@@ -163,6 +167,17 @@ def test_production_gives_the_lengths_the_cached_share_and_the_growth(path, form
     assert described["finance"]["growth_per_year"] == approx(2.0, rel=0.1)
     assert described["traffic"]["requests_per_day"] == approx(8 * 86_400, rel=0.02)
     assert read_observed(path).replica_hours == 6 * 28 * 24
+
+
+def test_a_scenario_answers_with_its_keys_and_another_log_forgets_them(path, tmp_path):
+    api = {"name": "api", "api": {"input_per_m": 1.0, "output_per_m": 3.0}}
+    traffic = {"trace": save(path, minutes("prod", 60, 120, 30)), "input_tokens": 100, "output_tokens": 10}
+    scenario = Scenario(traffic=traffic, candidate=[api])
+    with pytest.raises(InputError, match=r"traffic\.trace_unit"):
+        resolve(scenario, Sources())
+    answered = scenario.with_values({"traffic.trace_unit": "per_min"})
+    assert resolve(answered, Sources()).log.rate_rps.tolist() == approx([1, 2, 0.5])
+    assert answered.with_values({"traffic.trace": str(tmp_path / "other.csv")}).traffic.trace_unit is None
 
 
 def test_noise_and_weekends_are_no_trend(path):

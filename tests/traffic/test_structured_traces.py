@@ -5,6 +5,7 @@ import json
 from collections import OrderedDict
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from pytest import approx
 
 from tco.errors import InputError
 from tco.scenario.traffic import TraceColumns, Traffic
+from tco.traffic.demand import Demand
 from tco.traffic.describe import describe_traffic
 from tco.traffic.logged import with_log
 from tco.traffic.prefix_tree import BlockPaths
@@ -104,6 +106,7 @@ def test_the_settings_that_made_conversations_are_recovered(tmp_path, with_ids):
     table = described.table
     assert table["conversations"] == {"turns": 5, "think_s": 20, "new_input_tokens": 128, "max_context": 1792}
     assert (table["input_tokens"], table.get("prefixes")) == (960, None if with_ids else {"count": 4, "tokens": 640})
+    assert Demand(described.traffic, 0, 1).mean_input_tokens == approx(described.mean_input_tokens)
     repeated = 4992 + 4 * 64 if with_ids else 4992 + 640 * 36 / 40
     assert described.reuse.hit_share(1e9) == approx(repeated / 6720)
 
@@ -127,6 +130,17 @@ def test_sessions_keep_their_hashes_and_their_sub_agents_apart(tmp_path):
     assert described.reuse.hit_share(1e9) == approx(64 * (2 + 3 + 10) / (64 * 27 + 20))
     assert (described.table["conversations"]["turns"], described.table["conversations"]["think_s"]) == (2, 7)
     assert "requests_per_day" not in described.table
+
+
+def test_the_agent_preset_is_like_the_sessions_that_it_came_from(shared):
+    turns = pd.read_csv(shared / "data" / "traces" / "coding-agent-turns.csv")
+    turns = turns[turns.groupby("session").input_tokens.transform("max") <= 200_000]
+    demand = Demand(Traffic(rate_rps=1, conversations="agent"), 0, 1)
+    assert demand.mean_input_tokens == approx(turns.input_tokens.mean(), rel=0.03)
+    assert demand.mean_output_tokens == approx(turns.output_tokens.mean(), rel=0.03)
+    assert demand.reusable_share == approx(
+        turns.prefix_shared_with_previous.sum() / turns.input_tokens.sum(), abs=0.015
+    )
 
 
 def test_mooncakes_hit_rates_are_the_computed_ones(shared):
