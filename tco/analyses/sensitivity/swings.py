@@ -33,9 +33,13 @@ def price_swing(scenario: Scenario, results: Sequence[CandidateResult], price: P
     return swing_of(varied, costs, searched, flip)
 
 
-def swept(sweep: Sweep, varied: Varied) -> Sweep:
-    """With its grid sized. The draws fall between the ends of a stated range, so that gets points in between."""
+def swept(sweep: Sweep, varied: Varied, winners: Sequence[str]) -> Sweep:
+    """With its grid sized. A bar shows a winner's cost, so the winners are sized in full at both ends.
+
+    The draws fall between the ends of a stated range, so that gets points in between.
+    """
     now, values = sweep.axis.now or 0.0, [varied.low, varied.high]
+    sweep.size((winner, end) for winner in winners for end in values)
     if sweep.axis.is_volume:
         low, high = _searched(sweep, varied)
         values += grid(low, now, high, GRID_STEP)
@@ -46,9 +50,7 @@ def swept(sweep: Sweep, varied: Varied) -> Sweep:
     return sweep
 
 
-def simulated_swing(sweep: Sweep, varied: Varied, names: Sequence[str], winner: str) -> Swing:
-    """The bar shows the winner's cost, so the winner is sized in full at both ends."""
-    sweep.size((winner, end) for end in (varied.low, varied.high))
+def simulated_swing(sweep: Sweep, varied: Varied, names: Sequence[str]) -> Swing:
     for end in (varied.low, varied.high):
         sweep.confirm_winner(end, names)
 

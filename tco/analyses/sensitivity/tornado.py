@@ -24,7 +24,9 @@ def sensitivity(planner: Planner, comparison: Comparison) -> Sensitivity:
     rankings = [ranking for ranking in comparison.rankings if ranking.winner]
     results = [each for each in rivals(comparison) if any(each.name in ranking.names for ranking in rankings)]
     sweeps = {
-        each.input.key: swept(Sweep(planner, comparison, each.input, results), each)
+        each.input.key: swept(
+            Sweep(planner, comparison, each.input, results), each, [str(ranking.winner) for ranking in rankings]
+        )
         for each in inputs
         if isinstance(each.input, Axis)
     }
@@ -52,7 +54,7 @@ def _tornado(
     cost, swings = unit_cost(comparison.named(winner)), []
     for each in inputs:
         if not isinstance(price := each.input, Price):
-            swings.append(simulated_swing(sweeps[each.input.key], each, names, winner))
+            swings.append(simulated_swing(sweeps[each.input.key], each, names))
         elif each.is_stated or any(result.status == "ok" and price.concerns(result) for result in results):
             swings.append(price_swing(comparison.scenario, results, price, each))
     swings.sort(key=lambda swing: (-_width(swing, winner, cost), not (swing.flip_below or swing.flip_above)))

@@ -5,11 +5,11 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import pairwise
 
-from tco.analyses.sweep.interpolation import InterpolatedUsage
+from tco.analyses.sweep.interpolation import REPLICAS, InterpolatedUsage
 from tco.analyses.sweep.intervals import middle
 from tco.comparison.results import CandidateResult
 
-REPLICAS_ERROR, COST_ERROR = 0.15, 0.05
+REPLICAS_ERROR, COST_ERROR = 0.1, 0.03
 """How far interpolation may be out: in the replicas needed, and in the cost of a given fleet. Both are wider than
 what benchmarks/sweeps.py measures."""
 _NEAR = 1.1
@@ -45,6 +45,13 @@ class FleetCurve:
 
     def point_at(self, at: float) -> SizedPoint | None:
         return next((point for point in self._around(at) if point.at == at), None) if self.points else None
+
+    def wants(self, volume: float, is_lowest: bool) -> bool:
+        """Not above a volume at which it fails, nor on the way down from one that leaves a replica half idle."""
+        lowest, highest = self.points[0], self.points[-1]
+        if volume < lowest.at:
+            return is_lowest or lowest.usage is None or lowest.usage.pools[:, REPLICAS].max() > 0.5
+        return volume < highest.at or highest.usage is not None
 
     def edges(self) -> list[tuple[float, float]]:
         """The neighbouring points between which it starts or stops passing."""

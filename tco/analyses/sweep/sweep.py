@@ -61,11 +61,13 @@ class Sweep:
             self.curves[name].add(at, by_name[name], is_rough)
 
     def size_grid(self, values: Sequence[float]) -> None:
-        """Roughly. A candidate that fails at one volume is not tried at a higher one than the plan's."""
-        higher = sorted(at for at in values if self.axis.is_volume and at > (self.axis.now or 0))
-        self.size(((name, at) for name in self.curves for at in values if at not in higher), is_rough=True)
-        for at in higher:
-            self.size(((name, at) for name, curve in self.curves.items() if curve.points[-1].usage), is_rough=True)
+        """Roughly, from the plan's own volume outwards, and only while a further volume could tell something new."""
+        now = self.axis.now or 0.0
+        if not self.axis.is_volume:
+            self.size(((name, at) for name in self.curves for at in values), is_rough=True)
+        for at in sorted(values, key=lambda each: abs(math.log(each / now))) if self.axis.is_volume else ():
+            is_end = at == min(values)
+            self.size(((name, at) for name, curve in self.curves.items() if curve.wants(at, is_end)), is_rough=True)
         for _ in range(_EDGE_HALVINGS):
             edges = [(name, edge) for name, curve in self.curves.items() for edge in curve.edges()]
             self.size(((name, middle(low, high)) for name, (low, high) in edges if high > 1.05 * low), is_rough=True)
