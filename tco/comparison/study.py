@@ -11,6 +11,7 @@ from tco.catalog.candidates import with_listed_prices
 from tco.comparison.batch_cap import was_measured_above
 from tco.comparison.results import InputFile
 from tco.comparison.sources import Sources
+from tco.comparison.workloads import Log, place_of, workloads_of
 from tco.curves.model import Curve, Reading, Score
 from tco.errors import InputError
 from tco.finding import Finding
@@ -20,8 +21,9 @@ from tco.scenario.model import Scenario
 from tco.scenario.prices import Rent
 from tco.scenario.targets import LIMITS, Slo, Tier
 from tco.scenario.traffic import Traffic
+from tco.scenario.workload import WorkloadSection
+from tco.sim.workload import Workload
 from tco.traffic.logged import with_log
-from tco.traffic.rate_series import RateSeries
 from tco.traffic.readers.options import LogOptions
 from tco.traffic.trace import Trace
 
@@ -38,16 +40,21 @@ _OVERRIDES = (
 class Study:
     stated: Scenario
     scenario: Scenario
+    """A lone workload stands in its top-level tables, however it was stated."""
     curve_of: Mapping[str, Curve]
     score_of: Mapping[str, Score]
     """By the name of each candidate that has one. An API and a hybrid have no curve."""
-    log: Trace | RateSeries | None
+    workloads: tuple[Workload, ...]
     has_prompts: bool
     """False for work that was measured without lengths, such as a classifier's."""
     has_tokens: bool
     """Whether there are replies to count. Embeddings have prompts, and none."""
     inputs: tuple[InputFile, ...]
     notices: tuple[Finding, ...]
+
+    @property
+    def log(self) -> Log:
+        return self.workloads[0].demand.log
 
     @property
     def curves(self) -> list[Curve]:
@@ -97,7 +104,7 @@ def without_tokens(slo: Slo) -> Slo:
 
 
 def states_volume(scenario: Scenario) -> bool:
-    return scenario.job is not None or bool(scenario.traffic.stated("requests_per_day", "rate_rps", "trace"))
+    return all(each.states_volume for each in scenario.every_workload)
 
 
 def scenario_of_curves(paths: Sequence[Path], reading: Reading) -> Scenario:
@@ -140,36 +147,24 @@ def resolve(stated: Scenario, sources: Sources) -> Study:
             if score := _score(candidate, curve_of.get(candidate.name), stated.quality.metric, sources):
                 score_of[candidate.name] = score
     curves = list(curve_of.values())
-    with in_scenario("traffic.trace: "):
-        traffic = stated.traffic
-        log = sources.traffic_log(traffic.trace, LogOptions.of(traffic)) if traffic.trace else None
-    has_prompts = _has_prompts(stated, curves)
-    if log:
-        traffic, log, taken = with_log(traffic, log)
-        notices += taken
-    has_tokens = has_prompts and _has_replies(priced, curves, log)
-    filled: dict[str, object] = {
-        "traffic": _with_defaults(stated.model_copy(update={"traffic": traffic}), curves, has_prompts, has_tokens, log),
-        "candidates": tuple(_priced(each, curve_of.get(each.name), has_tokens) for each in priced.candidates),
-    }
-    if not has_tokens and stated.job is None:
-        filled["slo"] = without_tokens(stated.slo)
-    if not has_prompts and (isinstance(log, Trace) or stated.traffic.stated("input_tokens", "output_tokens")):
-        notices.append(Finding("lengths_ignored"))
-    notices += _without_effect(stated, log)
-    if not has_prompts and isinstance(log, Trace):
-        log = replace(
-            log.without_structure(),
-            cached_tokens=None,
-            input_tokens=log.input_tokens.clip(1, 1),
-            output_tokens=log.output_tokens.clip(1, 1),
-        )
+    has_prompts, logged = _has_prompts(stated, curves), [_with_its_log(each, sources) for each in stated.every_workload]
+    has_tokens = has_prompts and any(_has_replies(priced, each.traffic, curves, log) for each, log, _ in logged)
+    sections, logs = [], []
+    for as_stated, (section, log, taken) in zip(stated.every_workload, logged, strict=True):
+        found = (*taken, *_without_effect(as_stated, log, has_prompts))
+        notices += (each.about(section.name) for each in found) if len(logged) > 1 else found
+        sections.append(_with_defaults(section, curves, has_prompts, has_tokens, log))
+        logs.append(_without_lengths(log) if isinstance(log, Trace) and not has_prompts else log)
+    with in_scenario():
+        workloads = workloads_of(stated, sections, logs)
+    candidates = tuple(_priced(each, curve_of.get(each.name), has_tokens) for each in priced.candidates)
+    scenario = stated.model_copy(update={"candidates": candidates, "workloads": tuple(sections)})
     return Study(
         stated=stated,
-        scenario=stated.model_copy(update=filled),
+        scenario=scenario if len(sections) > 1 else scenario.serving_only(sections[0]),
         curve_of=curve_of,
         score_of=score_of,
-        log=log,
+        workloads=workloads,
         has_prompts=has_prompts,
         has_tokens=has_tokens,
         inputs=tuple(sources.hashed(path) for path in dict.fromkeys((*_files(stated, curves), *side_files))),
@@ -177,7 +172,24 @@ def resolve(stated: Scenario, sources: Sources) -> Study:
     )
 
 
-def _without_effect(stated: Scenario, log: Trace | RateSeries | None) -> Iterator[Finding]:
+def _with_its_log(workload: WorkloadSection, sources: Sources) -> tuple[WorkloadSection, Log, Sequence[Finding]]:
+    """With what its log says of the traffic, and the findings about that."""
+    if not (traffic := workload.traffic).trace:
+        return workload, None, ()
+    with in_scenario(f"{place_of(workload)}traffic.trace: "):
+        log = sources.traffic_log(traffic.trace, LogOptions.of(traffic))
+    traffic, log, taken = with_log(traffic, log)
+    return workload.model_copy(update={"traffic": traffic}), log, taken
+
+
+def _without_lengths(trace: Trace) -> Trace:
+    ones = trace.input_tokens.clip(1, 1)
+    return replace(trace.without_structure(), cached_tokens=None, input_tokens=ones, output_tokens=ones)
+
+
+def _without_effect(stated: WorkloadSection, log: Log, has_prompts: bool) -> Iterator[Finding]:
+    if not has_prompts and (isinstance(log, Trace) or stated.traffic.stated("input_tokens", "output_tokens")):
+        yield Finding("lengths_ignored")
     replaced = ("profile", "burstiness", "input_tokens", "output_tokens") if isinstance(log, Trace) else ("profile",)
     if log and (keys := tuple(f"traffic.{key}" for key in replaced if key in stated.traffic.model_fields_set)):
         yield Finding("replaced_by_trace", keys=keys)
@@ -279,22 +291,22 @@ def _has_prompts(scenario: Scenario, curves: Sequence[Curve]) -> bool:
     return not without
 
 
-def _has_replies(scenario: Scenario, curves: Sequence[Curve], log: Trace | RateSeries | None) -> bool:
+def _has_replies(scenario: Scenario, traffic: Traffic, curves: Sequence[Curve], log: Log) -> bool:
     """Work whose whole answer is one token has none. With nothing else to go by, the APIs' prices tell."""
     if any(curve.has_replies for curve in curves):
         return True
     if isinstance(log, Trace):
         return bool(log.output_tokens.max() > 1)
-    if scenario.traffic.output_tokens is not None:
-        return scenario.traffic.output_tokens != 1
+    if traffic.output_tokens is not None:
+        return traffic.output_tokens != 1
     return not curves and any(each.api and each.api.output_per_m for each in scenario.candidates)
 
 
 def _with_defaults(
-    scenario: Scenario, curves: Sequence[Curve], has_prompts: bool, has_replies: bool, log: Trace | RateSeries | None
-) -> Traffic:
-    traffic = scenario.traffic
-    filled = {} if states_volume(scenario) else {"requests_per_day": DEFAULT_REQUESTS_PER_DAY}
+    workload: WorkloadSection, curves: Sequence[Curve], has_prompts: bool, has_replies: bool, log: Log
+) -> WorkloadSection:
+    traffic = workload.traffic
+    filled = {} if workload.states_volume else {"requests_per_day": DEFAULT_REQUESTS_PER_DAY}
     if not has_prompts:
         filled |= {"input_tokens": 1.0, "output_tokens": 1.0}
     elif not (has_replies or isinstance(log, Trace)):
@@ -302,10 +314,13 @@ def _with_defaults(
     missing = [key for key in ("input_tokens", "output_tokens") if getattr(traffic, key) is None and key not in filled]
     if missing and not isinstance(log, Trace):
         if not curves:
-            raise ScenarioError(f"traffic.{missing[0]} is missing, and there is no curve to take it from. Add it.")
+            raise ScenarioError(
+                f"{place_of(workload)}traffic.{missing[0]} is missing, and there is no curve to take it from. Add it."
+            )
         shared = dict(zip(("input_tokens", "output_tokens"), shared_lengths(curves), strict=True))
         filled |= {key: shared[key] for key in missing}
-    return traffic.model_copy(update=filled)
+    slo = {} if has_replies or workload.job else {"slo": without_tokens(workload.slo)}
+    return workload.model_copy(update={"traffic": traffic.model_copy(update=filled), **slo})
 
 
 def _files(scenario: Scenario, curves: Sequence[Curve]) -> Iterable[Path]:
@@ -316,5 +331,4 @@ def _files(scenario: Scenario, curves: Sequence[Curve]) -> Iterable[Path]:
             yield candidate.quality.file
         if candidate.power and candidate.power.file:
             yield candidate.power.file
-    if scenario.traffic.trace:
-        yield scenario.traffic.trace
+    yield from (each.traffic.trace for each in scenario.every_workload if each.traffic.trace)

@@ -1,31 +1,24 @@
-"""From a study to the simulator's terms: its traffic, and one sizing task for each candidate. No price enters."""
+"""From a study to the simulator's terms: one sizing task for each candidate. No price enters."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from tco.comparison.site_limit import most_replicas
-from tco.comparison.study import ScenarioError, Study, in_scenario
+from tco.comparison.study import ScenarioError, Study
 from tco.scenario.candidate import Candidate
-from tco.scenario.targets import Slo
+from tco.scenario.fleet import Hybrid
 from tco.sim.deployment import Deployment, Overflow, Pool, Split
 from tco.sim.fit import Fit
-from tco.sim.workload import Workload
 from tco.sizing.task import Method, SizingTask
 from tco.traffic.demand import Demand
 
 
-def demand_key(study: Study) -> Hashable:
-    """All that `demand_of` reads."""
-    scenario = study.scenario
-    return scenario.traffic, scenario.seed, scenario.replications, study.log, scenario.job
+def demand_key(study: Study) -> Demand:
+    return demand_of(study)
 
 
 def demand_of(study: Study) -> Demand:
-    scenario = study.scenario
-    demand = Demand(scenario.traffic, scenario.seed, scenario.replications, study.log, scenario.job)
-    with in_scenario():
-        _ = demand.base  # Refuses a period without traffic, before anything is fitted.
-    return demand
+    return study.workloads[0].demand
 
 
 def require_stated_fleets(study: Study) -> None:
@@ -42,36 +35,32 @@ def sizing_task(
 ) -> SizingTask:
     """A lone pool has no name, so that candidates that differ only in their prices are simulated once."""
     scenario, hybrid = study.scenario, candidate.hybrid
-    pools = tuple(
-        _pool(
-            pool,
-            fits,
-            most_replicas(
-                pool,
-                study.curve_of.get(pool.name),
-                fits.get(pool.name),
-                scenario.site,
-                bool(hybrid and hybrid.primary == pool.name),
-            ),
-        )
-        for pool in study.pools_of(candidate)
-    )
+    pools = tuple(_pool(study, each, fits.get(each.name), hybrid) for each in study.pools_of(candidate))
     deployment = Deployment((replace(pools[0], name=""),))
     if hybrid:
         deployment = Deployment(pools, Split(hybrid.split_input_tokens) if hybrid.split_input_tokens else Overflow())
     return SizingTask(
         deployment=deployment,
-        workloads=(Workload(demand=demand, slo=Slo() if scenario.job else scenario.slo, client=scenario.client),),
+        workloads=study.workloads,
         method=method,
         cautious=scenario.cautious and method != "stated",
     )
 
 
-def _pool(candidate: Candidate, fits: Mapping[str, Fit], site_replicas: int | None) -> Pool:
+def _pool(study: Study, candidate: Candidate, fit: Fit | None, hybrid: Hybrid | None) -> Pool:
     pool = Pool(
-        name=candidate.name, fit=fits.get(candidate.name), fleet=candidate.fleet, max_context=candidate.max_context
+        name=candidate.name,
+        fit=fit,
+        fleet=candidate.fleet,
+        max_context=candidate.max_context,
+        prefix_cache=candidate.prefix_cache,
+        host_cache=candidate.host_cache,
     )
     if own := candidate.own:
+        is_primary = bool(hybrid and hybrid.primary == candidate.name)
+        site_replicas = most_replicas(
+            candidate, study.curve_of.get(candidate.name), fit, study.scenario.site, is_primary
+        )
         slots = None if own.servers_available is None else own.servers_available * own.replicas_per_server
         return replace(
             pool,

@@ -15,6 +15,7 @@ from tco.scenario.mistakes import keys_of, nearest, section_at, validated
 from tco.scenario.model import Scenario
 from tco.scenario.targets import DEFAULT_SLO
 from tco.scenario.traffic import TRACE_READING_KEYS
+from tco.scenario.workload import WORKLOAD_KEYS, WorkloadSection
 
 Steps = list[str | int]
 _VOLUMES = ("requests_per_day", "rate_rps", "trace")
@@ -50,17 +51,19 @@ def with_changes(scenario: Scenario, changes: Mapping[str, Any], origin: str = "
         if not isinstance(key, str):
             raise InputError(f"{origin}: {key!r} is not a key. Write it as text, such as 'slo.ttft_ms'.")
         steps = _steps(scenario, key)
-        if steps[0] == "slo" and len(steps) > 1:
-            data.setdefault("slo", stated(DEFAULT_SLO))
+        in_a_workload = steps[0] == "workload" and len(steps) > 2
+        place = int(steps[1]) if in_a_workload else 0
+        tables, within = (data["workload"][place], steps[2:]) if in_a_workload else (data, steps)
+        if within[0] == "slo" and len(within) > 1:
+            tables.setdefault("slo", stated(DEFAULT_SLO))
         if value is None and isinstance(steps[-1], int):
             removed.append((steps, key))  # Last, so that the other keys' positions hold.
             continue
-        if value is not None and steps[:1] == ["traffic"] and len(steps) == 2 and steps[1] in _VOLUMES:
-            of_the_old_log = (
-                () if steps[1] == "trace" and Path(str(value)) == scenario.traffic.trace else TRACE_READING_KEYS
-            )
-            for other in (*_VOLUMES, *of_the_old_log, *(() if steps[1] == "trace" else ("trace_scale",))):
-                data.get("traffic", {}).pop(other, None)
+        if value is not None and within[:1] == ["traffic"] and len(within) == 2 and within[1] in _VOLUMES:
+            is_same_log = within[1] == "trace" and Path(str(value)) == scenario.every_workload[place].traffic.trace
+            of_the_old_log = () if is_same_log else TRACE_READING_KEYS
+            for other in (*_VOLUMES, *of_the_old_log, *(() if within[1] == "trace" else ("trace_scale",))):
+                tables.get("traffic", {}).pop(other, None)
         _put(data, steps, stated(value), key)
     for steps, key in sorted(removed, key=lambda pair: (len(pair[0]), pair[0][-1]), reverse=True):
         _put(data, steps, None, key)
@@ -107,26 +110,39 @@ def value_at(scenario: Scenario, dotted_key: str) -> Any:
 
 def candidate_in(scenario: Scenario, dotted_key: str) -> str | None:
     """The one whose key it is. With candidates `gpu` and `gpu.rent`, `gpu.rent.hourly` is a key of the first."""
+    return _owner(dotted_key, "candidate", scenario.candidates)
+
+
+def workload_in(scenario: Scenario, dotted_key: str) -> str | None:
+    return _owner(dotted_key, "workload", scenario.workloads)
+
+
+def _owner(dotted_key: str, kind: str, tables: Sequence[Candidate | WorkloadSection]) -> str | None:
     head, _, rest = dotted_key.partition(".")
-    if head not in ("candidate", "candidates"):
-        return None
-    matches = [each.name for each in scenario.candidates if f"{rest}.".startswith(f"{each.name}.")]
-    keyed = [name for name in matches if rest[len(name) + 1 :].partition(".")[0] in keys_of(Candidate)]
-    return max(keyed or matches, key=len, default=None)
+    matches = [each for each in tables if head.removesuffix("s") == kind and f"{rest}.".startswith(f"{each.name}.")]
+    keyed = [each for each in matches if rest[len(each.name) + 1 :].partition(".")[0] in keys_of(type(each))]
+    return max((each.name for each in keyed or matches), key=len, default=None)
 
 
 def _steps(scenario: Scenario, key: str) -> Steps:
     head, _, rest = key.partition(".")
     if head == "ranges" and rest:
         return [head, rest]
-    if head not in ("candidate", "candidates"):
+    if head in WORKLOAD_KEYS and (workloads := scenario.workloads):
+        if len(workloads) > 1:
+            raise InputError(f"{key}: there are several workloads. Name one, as in workload.{workloads[0].name}.{key}.")
+        return ["workload", 0, *_checked(WorkloadSection, key.split("."), key)]
+    kind = head.removesuffix("s")
+    if kind not in ("candidate", "workload"):
         return _checked(Scenario, key.split("."), key)
     if not rest:
-        return ["candidate"]
-    names = [candidate.name for candidate in scenario.candidates]
-    if (name := candidate_in(scenario, key)) is None:
-        raise InputError(f"{key}: names no candidate. The candidates are: {', '.join(names)}.")
-    return ["candidate", names.index(name), *_checked(Candidate, rest[len(name) :].split(".")[1:], key)]
+        return [kind]
+    tables = scenario.candidates if kind == "candidate" else scenario.workloads
+    names = [each.name for each in tables]
+    if (name := _owner(key, kind, tables)) is None:
+        known = f"The {kind}s are: {', '.join(names)}." if names else "The scenario has no [[workload]]."
+        raise InputError(f"{key}: names no {kind}. {known}")
+    return [kind, names.index(name), *_checked(type(tables[0]), rest[len(name) :].split(".")[1:], key)]
 
 
 def _checked(model: type[BaseModel], parts: list[str], key: str) -> Steps:

@@ -91,12 +91,17 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
 
 
 def _place(steps: list[str | int], data: Mapping[str, Any]) -> tuple[str, str]:
-    """The candidate that the mistake is in, if any, and the dotted key within it."""
+    """The candidate or workload that the mistake is in, if any, and the dotted key within it."""
     owner = ""
-    if len(steps) > 1 and steps[0] in ("candidate", "candidates") and isinstance(steps[1], int):
+    if (
+        len(steps) > 1
+        and steps[0] in ("candidate", "candidates", "workload", "workloads")
+        and isinstance(steps[1], int)
+    ):
+        kind = str(steps[0]).removesuffix("s")
         entry = data[str(steps[0])][steps[1]]
         name = entry.get("name") if isinstance(entry, dict) else None
-        owner = f"candidate {name!r}: " if name and isinstance(name, str) else f"candidate {steps[1] + 1}: "
+        owner = f"{kind} {name!r}: " if name and isinstance(name, str) else f"{kind} {steps[1] + 1}: "
         steps = steps[2:]
     key = "".join(f" (item {step + 1})" if isinstance(step, int) else f".{step[:80]}" for step in steps)
     return owner, key.lstrip(".")

@@ -11,6 +11,9 @@ from tco.scenario.fields import Count, Number, PositiveCount, Section
 from tco.scenario.prices import Finance, Site
 from tco.scenario.targets import DEFAULT_SLO, Client, QualityGate, Slo
 from tco.scenario.traffic import Job, Traffic
+from tco.scenario.workload import WORKLOAD_KEYS, WorkloadSection
+
+MAX_WORKLOADS = 32
 
 
 class Scenario(Section):
@@ -25,6 +28,8 @@ class Scenario(Section):
     job: Job | None = None
     slo: Slo = DEFAULT_SLO
     client: Client = Client()
+    workloads: Annotated[tuple[WorkloadSection, ...], Field(alias="workload", max_length=MAX_WORKLOADS)] = ()
+    """In place of the four tables above."""
     quality: QualityGate = QualityGate()
     site: Site = Site()
     finance: Finance | None = None
@@ -39,6 +44,22 @@ class Scenario(Section):
         from tco.scenario.changes import with_changes
 
         return with_changes(self, values, origin="with_values")
+
+    @property
+    def every_workload(self) -> tuple[WorkloadSection, ...]:
+        """The `[[workload]]` tables, or else the top-level ones as a workload with no name."""
+        stated = {key: getattr(self, key) for key in WORKLOAD_KEYS if key in self.model_fields_set}
+        return self.workloads or (WorkloadSection.model_construct(name="", **stated),)
+
+    def serving_only(self, workload: WorkloadSection) -> "Scenario":
+        """With that workload alone, in the top-level tables."""
+        prefix = f"workload.{workload.name}."
+        ranges = {key.removeprefix(prefix): ends for key, ends in self.ranges.items()}
+        keys = {key: getattr(self, key) for key in self.model_fields_set - {"workloads", *WORKLOAD_KEYS}}
+        keys |= {key: getattr(workload, key) for key in WORKLOAD_KEYS if key in workload.model_fields_set}
+        if ranges:
+            keys["ranges"] = {key: ends for key, ends in ranges.items() if not key.startswith("workload.")}
+        return Scenario.model_construct(**keys)
 
     def named(self, name: str) -> Candidate:
         return next(candidate for candidate in self.candidates if candidate.name == name)
@@ -65,14 +86,30 @@ class Scenario(Section):
         return self
 
     @model_validator(mode="after")
-    def _a_job_has_no_arrivals(self) -> Self:
-        if self.job is None:
+    def _workloads_are_clear(self) -> Self:
+        if self.workloads and (both := [key for key in WORKLOAD_KEYS if key in self.model_fields_set]):
+            raise ValueError(f"[{both[0]}] and [[workload]] contradict each other. Move it into each workload")
+        names = [each.name for each in self.workloads]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two workloads are named {repeated!r}. Rename one")
+        if len(names) > 1 and (vague := next((each for each in self.workloads if not each.states_volume), None)):
+            raise ValueError(
+                f"workload {vague.name!r} has no volume. Give it traffic.requests_per_day, a trace or a job"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _jobs_can_run(self) -> Self:
+        if not (jobs := [each for each in self.every_workload if each.job]):
             return self
-        if volume := self.traffic.stated("requests_per_day", "rate_rps", "trace"):
-            raise ValueError(f"[job] and traffic.{volume[0]} contradict each other. Keep one of them")
-        if self.slo != DEFAULT_SLO:
-            raise ValueError("[job] and [slo] contradict each other: a job has only its deadline. Keep one of them")
+        jobs[0].check_job()
+        is_alone = len(self.every_workload) == 1
         for candidate in self.candidates:
-            if candidate.hybrid or candidate.fleet.autoscale:
+            if is_alone and (candidate.hybrid or candidate.fleet.autoscale):
                 raise ValueError(f"candidate {candidate.name!r}: a [job] runs flat out. Remove hybrid or autoscale")
+            if candidate.hybrid:
+                raise ValueError(
+                    f"candidate {candidate.name!r}: a hybrid cannot run the job {jobs[0].name!r}, which fills the room "
+                    "that one pool leaves. Remove the hybrid, or plan the job apart"
+                )
         return self

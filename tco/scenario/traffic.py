@@ -287,3 +287,5 @@ class Job(Section):
     requests: Positive
     deadline_hours: Positive
     runs_per_month: Positive = 1.0
+    start_hour: Annotated[int, Field(strict=True, ge=0, lt=HOURS_PER_WEEK)] = 0
+    """From Monday 00:00. It matters where the job shares its fleet."""

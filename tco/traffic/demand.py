@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tco.arrays import Flags, Floats
+from tco.arrays import Flags, Floats, Ints
 from tco.errors import InputError
 from tco.finding import Finding, Notice
 from tco.scenario.traffic import Bursts, Job, LengthSpread, Traffic
@@ -18,7 +18,7 @@ from tco.traffic.rate_series import RateSeries
 from tco.traffic.structured_trace import StructuredTrace
 from tco.traffic.trace import Trace
 from tco.traffic.trace_rate import requests_so_far
-from tco.units import SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MONTH, SECONDS_PER_WEEK
+from tco.units import HOURS_PER_MONTH, SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MONTH, SECONDS_PER_WEEK
 
 BUSY_DAY_SHARE = 0.9
 _NOTABLY_FLATTER = 0.9
@@ -57,6 +57,8 @@ class Demand:
     replications: int
     log: Trace | RateSeries | None = None
     job: Job | None = None
+    run_hours: float | None = None
+    """How long each run of a job lasts, once that is planned beside other workloads."""
 
     @cached_property
     def period_s(self) -> float:
@@ -160,7 +162,7 @@ class Demand:
 
     @cached_property
     def bursts(self) -> Bursts:
-        if self.trace:
+        if self.trace or self.job:
             return Bursts()
         if isinstance(self.traffic.burstiness, Bursts):
             return self.traffic.burstiness
@@ -175,6 +177,10 @@ class Demand:
         if self.trace:
             edges_s, requests = requests_so_far(self.trace.arrival_s, self.period_s)
             return RatePath(edges_s, requests * scale)
+        if self.job and self.run_hours:
+            edges_s = np.union1d([0, self.period_s], np.concatenate(self.job_runs_s))
+            is_running = self.job_run_at(edges_s[:-1]) >= 0
+            return RatePath.of(edges_s, is_running * self.job.requests / (self.run_hours * SECONDS_PER_HOUR))
         if isinstance(self.log, RateSeries):
             edges_s = np.append(self.log.edges_s[self.log.edges_s < self.period_s], self.period_s)
             rate_rps = np.append(self.log.rate_rps, 0.0)[: len(edges_s) - 1] * scale
@@ -186,6 +192,34 @@ class Demand:
         if not rate_rps.any():
             raise self._no_traffic()
         return RatePath.of(edges_s, rate_rps)
+
+    @property
+    def job_spacing_hours(self) -> float:
+        """From one run's start to the next: whole days, or an even part of a day."""
+        assert self.job, "only a job has runs"
+        days = HOURS_PER_MONTH / 24 / self.job.runs_per_month
+        return 24 * round(days) if days > 0.75 else 24 / round(1 / days)
+
+    @cached_property
+    def job_runs_s(self) -> list[Floats]:
+        """Each run in the period, as [stretch, start and end]. What goes past the period's end runs at its start."""
+        assert self.job and self.run_hours, "only a job that has been planned has runs"
+        spacing_s, period_s = self.job_spacing_hours * SECONDS_PER_HOUR, self.period_s
+        starts_s = (
+            self.job.start_hour * SECONDS_PER_HOUR + np.arange(max(period_s // spacing_s, 1)) * spacing_s
+        ) % period_s
+        ends_s = starts_s + min(self.run_hours * SECONDS_PER_HOUR, period_s)
+        return [
+            np.array([(start_s, end_s)] if end_s <= period_s else [(start_s, period_s), (0, end_s - period_s)])
+            for start_s, end_s in zip(starts_s, ends_s, strict=True)
+        ]
+
+    def job_run_at(self, times_s: Floats) -> Ints:
+        """The number of the run that is under way, or -1."""
+        numbers = np.full(len(times_s), -1)
+        for number, run in enumerate(self.job_runs_s):
+            numbers[((run[:, :1] <= times_s) & (times_s < run[:, 1:])).any(axis=0)] = number
+        return numbers
 
     def with_spikes(self, path: RatePath) -> RatePath:
         if not self.traffic.events:
@@ -209,6 +243,8 @@ class Demand:
         hours = np.arange(len(edges_s) - 1)
         if self.trace:
             return np.asarray(hours == np.argmax(np.diff(np.searchsorted(self.trace.arrival_s, edges_s))))
+        if self.run_hours:
+            return np.asarray(self.base.between(edges_s) > 0)
         if self.log:
             return np.asarray(hours == np.argmax(self.base.between(edges_s)))
         if np.ptp(weekly_profile(self.traffic.profile)) == 0:
