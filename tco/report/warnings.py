@@ -22,6 +22,21 @@ _GRAVE = {
     "quality_direction": "the gate and the score point opposite ways",
     "quality_score_assumed": "the first of several scores was used",
     "short_trace": "the log is too short to show a day's rhythm",
+    "traffic_trend": "the volume changes over the log, and costs are for its mean",
+    "trace_gap": "one gap makes up most of the trace, and counts as idle time",
+    "stray_times": "rows far from the rest in time were left out of the trace",
+    "sessions_spread": "the log's sessions have no start times, so its volume is made up",
+    "series_added": "several series were added up (see `tco inspect`)",
+    "series_gaps": "the series has gaps, across which its last rate is carried",
+    "series_unused": "some of the series' columns were not used (see `tco inspect`)",
+    "time_unit_assumed": "the log's times name no unit, and the volume depends on it",
+    "empty_cells": "rows with an empty cell were left out of the log",
+    "empty_requests": "requests with no reply were left out of the trace",
+    "proxy_cache_hits": "requests that the proxy's cache answered were left out",
+    "taken_from_log": "mean lengths or the cached share come from the log",
+    "hash_ids_unused": "the hash_ids fit no block size, so they give no cache hits",
+    "conversations_unused": "the conversation ids give no cache hits",
+    "structure_unused": "cached_prompt_share replaces the trace's own structure",
     "unstable": "the backlog only grows",
     "fleet_may_fail": "fails at the cautious end of its range",
     "fleet_may_pass": "passes at the optimistic end of its range",
@@ -58,7 +73,7 @@ _OF_A_CONTENDER = {
 }
 """These, and any that is not listed here, could change it when they concern one that wins or nearly does."""
 _MINOR = (
-    *("set_ups_split", "warm_up_left_out", "date_left_out", "rate_ramped"),
+    *("coarse_times", "set_ups_split", "warm_up_left_out", "date_left_out", "rate_ramped"),
     *("different_lengths", "short_run", "duplicate_runs", "files_joined", "unknown_columns", "rows_left_out"),
     *("rows_realigned", "mean_left_out", "tpot_derived", "lengths_ignored", "no_light_load", "rate_not_achieved"),
 )
