@@ -118,7 +118,8 @@ def taking_of(table: Table, stated: Stated) -> Taking:
     taking = {name: taken for name, taken in taking.items() if taken.text}
     if not missing_from(taking) and not taking.keys().isdisjoint(LATENCIES):
         return taking
-    suggested = suggestions(unused_headers(table, taking), {*taking, *given})
+    fitting = [header for header in unused_headers(table, taking) if _may_hold(table, header)]
+    suggested = suggestions(fitting, {*taking, *given})
     return taking | {name: Taken(header, is_suggested=True) for name, header in suggested.items()}
 
 
@@ -173,6 +174,12 @@ def unit_of(taken: Taken, column: Column) -> str | None:
         return unit if (unit := time_unit_in(taken.header)) in UNITS[column.unit] else None
     is_percent = "%" in taken.header.text or not {"pct", "percent"}.isdisjoint(taken.header.words)
     return "%" if column.unit == "share" and is_percent else None
+
+
+def _may_hold(table: Table, header: Header) -> bool:
+    """A column of words holds no figure, whatever its header suggests."""
+    is_text = MAPPABLE[name].kind == "text" if (name := suggested_name(header)) else False
+    return is_text or (name is not None and any(map(parse_typed, table.texts(header).iloc[:200])))
 
 
 def _by_own_names(table: Table) -> Taking:

@@ -67,6 +67,7 @@ def checked_taking(table: Table, stated: Stated, path: Path | None) -> Taking:
     if missing_from(taking):
         raise MappingError(proposal_of(table, taking), path)
     if taking != certain:
+        rows_of(table, taking)  # A bad cell is named first.
         verdict = "contradict one another" if agrees is False else "cannot confirm that"
         doubt = f"its headers only suggest what they hold, and its figures {verdict}."
         raise MappingError(proposal_of(table, taking, doubt), path)

@@ -222,3 +222,8 @@ def test_a_cached_share_may_be_a_percentage_but_never_above_all(tmp_path):
     assert only_curve(path).points[0].cached_prompt_share == 0.92
     with pytest.raises(InputError, match=r"write 92% as 0\.92"):
         read_curves([save(path, path.read_text().replace("%", ""))])
+
+
+def test_a_bad_cell_under_a_suggested_header_is_named(tmp_path):
+    text = as_csv(rows({"users": "c", **LENGTHS, "qps": "rps", "latency_s": "e2e_s"})).replace("1.304", "#REF!")
+    assert "row 3: latency_s ('#REF!') is not a number" in inspected(save(tmp_path / "t.csv", text), status=2)

@@ -3,6 +3,7 @@
 Its throughput counts each item of a batch, while its load and its latency count whole batches.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -14,14 +15,17 @@ from tco.curves.model import STATISTICS, Point
 from tco.curves.readers.bench_serving import load_of, unbatched
 from tco.curves.readers.fields import Fields
 from tco.curves.readers.labelled import COLOUR, LONGEST_LINE
-from tco.curves.readers.records import CUT_SHORT, csv_rows, row_fields
 from tco.curves.readers.run import NotAResultError, Run
 from tco.curves.readers.source import Source
+from tco.files.limits import MAX_TABLE_ROWS
+from tco.files.loading import load_sheet
+from tco.files.sheets import find_sheets
 
 FORMAT = "perf-analyzer"
 
 _NUMBER = r"(\d[\d.e+]*+)"
-_CSV = re.compile(r'"?(?:Concurrency|Request Rate)"?,"?Inferences/Second"?,')
+_CSV = re.compile(r"(?im)^(?=.{0,1000}inferences/second)(?=.{0,1000}client[ _]send)")
+_HEADER_WITHIN = 4000
 _SUMMARY = re.compile(
     rf"(Concurrency|Request Rate): {_NUMBER}, (?:throughput: )?{_NUMBER} infer/sec, latency (\d+) usec"
 )
@@ -34,8 +38,8 @@ _DETAILS = {
 }
 _SUMMARY_TITLE = re.compile(r"Inferences/Second vs\. Client (Average|p\d+) Batch Latency")
 _MODEL_FLAG = re.compile(r"perf_(?:analyzer|client)\b.*? -m +([\w./-]{1,100})")
-_PARTS = ("Client Send", "Network+Server Send/Recv", "Server Queue", "Client Recv")
-_COMPUTE_PARTS = ("Server Compute", "Server Cache")
+_LOADS = ("concurrency", "request_rate")
+_PARTS = ("client_send", "network_server", "server_queue", "server_compute", "server_cache", "client_recv")
 
 
 @dataclass
@@ -53,11 +57,14 @@ class _Invocation:
 def recognises(source: Source) -> bool:
     text = source.text
     is_printed = "infer/sec" in text and not source.is_json
-    return bool(_CSV.match(text) or (is_printed and (_SUMMARY.search(text) or _LEVEL.search(text))))
+    return bool(
+        (not source.is_json and _CSV.search(text[:_HEADER_WITHIN]))
+        or (is_printed and (_SUMMARY.search(text) or _LEVEL.search(text)))
+    )
 
 
 def read(source: Source) -> list[Run]:
-    if _CSV.match(source.text):
+    if _CSV.search(source.text[:_HEADER_WITHIN]):
         return _runs(_csv_points(source), None)
     runs = []
     for number, call in enumerate(_invocations(source), start=1):
@@ -132,22 +139,30 @@ def _invocations(source: Source) -> Iterator[_Invocation]:
 
 
 def _csv_points(source: Source) -> list[Point]:
-    (_, header), *rows = csv_rows(source)
-    if not any(name.endswith(" latency") for name in header) and re.search(r"_v\d+\.", source.path.name):
+    """It is often saved again from a spreadsheet, so it is read as any table is."""
+    sheet = find_sheets(source.path, lambda header: header.key in ("inferences_per_second", "client_send"))[0]
+    table = load_sheet(source.path, sheet, MAX_TABLE_ROWS)
+    if not any(header.key.endswith("_latency") for header in table.headers) and re.search(r"_v\d+\.", source.path.name):
         raise NotAResultError(source.path, "is one model's part of an ensemble", "Give the ensemble's own CSV")
-    if not source.text.endswith("\n") and rows and len(rows[-1][1]) < len(header):
-        raise source.error(f"the last row stops part of the way. {CUT_SHORT}")
-    if rows and not source.text.endswith("\n"):
-        rows[-1][1][-1] = ""  # The last cell may stop inside a number.
-    points = [_csv_point(row_fields(header, cells, where), header) for where, cells in rows]
-    return sorted(points, key=lambda point: point.request_rate or point.concurrency or 0)
+    columns = {
+        header.key: table.numbers(header, whole=header.key.startswith(_PARTS) or header.key.endswith("_latency"))
+        for header in table.headers
+        if header.key.startswith((*_PARTS, *_LOADS, "inferences_per_second")) or header.key.endswith("_latency")
+    }
+    rows = [
+        Fields(
+            {key: None if math.isnan(column[at]) else column[at] for key, column in columns.items()}, table.place(at)
+        )
+        for at in range(len(table))
+    ]
+    return sorted(map(_csv_point, rows), key=lambda point: point.request_rate or point.concurrency or 0)
 
 
-def _csv_point(row: Fields, header: list[str]) -> Point:
+def _csv_point(row: Fields) -> Point:
     """Without --verbose-csv it has no mean, but the parts add up to it when the server's are among them."""
-    figures: dict[str, Any] = {each: row.optional_number(f"{each} latency") for each in STATISTICS[1:]}
-    parts = [name for name in header if name in _PARTS or name.startswith(_COMPUTE_PARTS)]
-    has_parts = all(map(row.has, {*parts, *_PARTS}))
-    figures["mean"] = row.optional_number("Avg latency") or (sum(map(row.number, parts)) if has_parts else None)
-    figures["throughput"] = row.positive("Inferences/Second")
-    return _point(Fields(figures, row.where), header[0] == "Request Rate", row.text(header[0]), is_poisson=False)
+    figures: dict[str, Any] = {each: row.optional_number(f"{each}_latency") for each in STATISTICS[1:]}
+    parts = [key for key in row.values if key.startswith(_PARTS)]
+    has_parts = all(map(row.has, (*parts, "server_queue", "client_recv")))
+    figures["mean"] = row.optional_number("avg_latency") or (sum(map(row.number, parts)) if has_parts else None)
+    figures["throughput"] = row.positive("inferences_per_second")
+    return _point(Fields(figures, row.where), row.has("request_rate"), row.text(*_LOADS), is_poisson=False)

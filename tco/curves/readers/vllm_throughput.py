@@ -17,9 +17,9 @@ FORMAT = "vllm-throughput"
 _RESULT = re.compile(
     r"Throughput: (?P<requests_per_second>[\d.]++) requests/s, (?P<tokens_per_second>[\d.]++) (?:total )?tokens/s"
     r"(?:, (?P<output_tokens_per_second>[\d.]++) output tokens/s)?"
-    r"(?:\s++Total num prompt tokens: ++(?P<prompt_tokens>\d++)"
-    r"\s++Total num output tokens: ++(?P<output_tokens>\d++)\s)?"
+    r"(?:\s++Total num prompt tokens: ++(?P<prompt_tokens>\d++)\s)?"
 )
+_LEAST_PRINTED = 0.01
 _PROMPTS = re.compile(r"(?:--num-prompts[ =]|num_prompts=|Processed prompts: 100%[^\r\n/]{0,200}/)(\d{1,9})")
 _MODEL = re.compile(r"(?:--model[ =]|[( ]model=')([\w./-]{1,200})")
 
@@ -50,8 +50,9 @@ def _printed(source: Source) -> list[Fields]:
 def _run(result: Fields, stated: Fields) -> Run:
     requests = result.optional_count("num_requests") or stated.optional_count("requests")
     requests_per_s, tokens_per_s = result.positive("requests_per_second"), result.positive("tokens_per_second")
-    if result.has("prompt_tokens"):  # Two decimals say little of a rate, and the totals give it exactly.
-        duration_s = (result.number("prompt_tokens") + result.positive("output_tokens")) / tokens_per_s
+    if result.has("prompt_tokens"):  # Two decimals say little of a rate, and the total gives it exactly.
+        prompt_tokens_per_s = max(tokens_per_s - result.number("output_tokens_per_second"), _LEAST_PRINTED)
+        duration_s = result.positive("prompt_tokens") / prompt_tokens_per_s
         requests = requests or max(1, round(requests_per_s * duration_s))
         requests_per_s = requests / duration_s
     if not requests:

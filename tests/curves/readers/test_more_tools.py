@@ -131,7 +131,9 @@ def test_early_evalscope_divided_the_run_by_all_tokens_so_its_tpot_is_derived(tm
     assert (curve.points[0].tpot_mean_ms, codes(curve)) == (approx(18), {"tpot_derived"})
 
 
-@pytest.mark.parametrize("result", [PERF_ANALYZER, PERF_ANALYZER_CSV])
+@pytest.mark.parametrize(
+    "result", [PERF_ANALYZER, PERF_ANALYZER_CSV, PERF_ANALYZER_CSV.upper().replace(",", ";").strip()]
+)
 def test_perf_analyzer_counts_each_item_of_a_batch_as_a_request(tmp_path, result):
     curve = only_curve(save(tmp_path / "r", result))
     figures = [(point.concurrency, point.requests_per_s, point.e2e_mean_ms) for point in curve.points]
