@@ -12,7 +12,7 @@ import streamlit as st
 from tco.analyses.years import years_if_asked
 from tco.app import controls, parts, session
 from tco.app.plan import Plan
-from tco.app.visit import Visit
+from tco.app.visit import Download, Visit
 from tco.comparison.bundle import SCENARIO_NAME, zipped
 from tco.comparison.results import Comparison
 from tco.report.answers_document import review_document
@@ -25,18 +25,22 @@ def offer(visit: Visit, label: str, file_name: str, make: Callable[[], bytes], a
     So a plain button asks for the file, and `page.js` presses a hidden download button once it is made.
     """
     plan = visit.plan
+
+    def ask() -> None:
+        visit.downloads[label] = Download(f"save-{visit.new_key()}")
+
     button, words = st.columns([1, 3], vertical_alignment="center")
     with button:
-        controls.button(visit, label, lambda: visit.downloads.update({label: None}), width="stretch", **looks)
+        controls.button(visit, label, ask, width="stretch", **looks)
     with words, session.guarded():
         parts.say(about)
-        if (made := visit.downloads.get(label)) and made[0] is not plan.history:
-            del visit.downloads[label]
-        if label in visit.downloads:
-            question = ("file", label, repr((plan.revision.attached, plan.history.notes)))
+        if (asked := visit.downloads.get(label)) and (asked.made_of or plan.history) is plan.history:
+            question = (asked.key, repr((plan.revision.attached, plan.history.notes)))
             content = session.answer(visit, question, lambda: _without_paths(plan, file_name, make()), "The file")
-            _, key = visit.downloads[label] = made or (plan.history, f"save-{visit.new_key()}")
-            st.download_button("Save", content, file_name, key=key, on_click="ignore")
+            asked.made_of = plan.history
+            st.download_button("Save", content, file_name, key=asked.key, on_click="ignore")
+        elif asked:
+            del visit.downloads[label]
 
 
 def _without_paths(plan: Plan, file_name: str, content: bytes) -> bytes:

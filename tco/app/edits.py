@@ -8,7 +8,7 @@ from typing import Any
 
 from tco.app.plan import Draft, Plan
 from tco.catalog.candidates import model_scenario, with_model
-from tco.comparison.study import states_volume
+from tco.comparison.study import DEFAULT_REQUESTS_PER_DAY, states_volume
 from tco.comparison.uploads import measurements_in, scenario_in
 from tco.curves.mapping import MappingError
 from tco.files.uploads import Upload
@@ -90,7 +90,7 @@ def add_model(plan: Plan, model: str, requests_per_day: float | None) -> str:
 
 
 def _lengths(plan: Plan) -> list[object]:
-    return [plan.value(f"traffic.{side}_tokens") for side in ("input", "output")]
+    return [(each.traffic.input_tokens, each.traffic.output_tokens) for each in plan.study.scenario.every_workload]
 
 
 def _with_own_work(found: Scenario, now: Scenario, example: Scenario) -> Scenario:
@@ -139,6 +139,8 @@ def drop_trace(plan: Plan, prefix: str) -> None:
     before = plan.earlier(lambda scenario: value_at(scenario, f"{key}.trace") is None)
     old = stated(value_at(before, key)) if before else {}
     back = {name: value for name, value in old.items() if name in (*_OF_THE_WEEK, *_OF_REQUESTS)}
+    if prefix and "rate_rps" not in back:  # Beside other workloads, no volume is assumed.
+        back.setdefault("requests_per_day", DEFAULT_REQUESTS_PER_DAY)
     plan.edit({key: back | _traffic(plan, prefix, _OF_A_TRACE)}, "Dropping the trace")
 
 

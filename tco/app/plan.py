@@ -67,8 +67,14 @@ class History(BaseModel):
     """What was typed in boxes that are no part of the scenario."""
 
 
+def workload_prefixes(scenario: Scenario) -> list[str]:
+    """What each workload's keys start with. Those of a lone one are at the top, however it was stated."""
+    return [f"workload.{each.name}." for each in scenario.workloads] if len(scenario.workloads) > 1 else [""]
+
+
 def _prefixes(scenario: Scenario) -> list[str]:
-    return ["", *(f"candidate.{each.name}." for each in scenario.candidates)]
+    candidates = [f"candidate.{each.name}." for each in scenario.candidates]
+    return [*dict.fromkeys(["", *workload_prefixes(scenario)]), *candidates]
 
 
 class Plan:

@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from tco.app import controls, fields, parts, prices
+from tco.app import controls, fields, parts, prices, workloads
 from tco.app.fields import Field
 from tco.app.visit import Visit
 from tco.comparison.study import DEFAULT_REQUESTS_PER_DAY
@@ -76,7 +76,8 @@ def show(visit: Visit) -> None:
     scenario = visit.plan.scenario
     _history(visit)
     with st.container():
-        _demand(visit, "")
+        prefix = workloads.pick(visit, _PLACE)
+        _demand(visit, prefix)
     parts.heading("Prices")
     with st.container():
         prices.headline_prices(visit, _PLACE)
@@ -88,7 +89,7 @@ def show(visit: Visit) -> None:
     }
     for title, group in groups.items():
         with st.expander(title):
-            fields.row(visit, group, columns=1, place=_PLACE)
+            fields.row(visit, group, prefix if group is _CLIENT else "", 1, _PLACE)
     parts.note("Every change is saved on this server, under this page's address. Start has the limits, and deletes it.")
 
 

@@ -98,7 +98,8 @@ def trace(visit: Visit, prefix: str) -> None:
     if path := plan.attached(waiting):
         with st.container(border=True):
             if path in visit.picked:
-                _ask(visit, *visit.picked[path], partial(use, path))
+                question, answers = visit.picked[path]
+                _ask(visit, question, answers, partial(use, path))
             else:
                 controls.button(visit, "Read it again", lambda: use(path, {}), help="It left a question open.")
             controls.button(visit, "Drop the file", lambda: plan.attach(waiting, None, "Dropping a file"), about=path)

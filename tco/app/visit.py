@@ -8,6 +8,7 @@ from those last seen, then the clicks. A widget that no longer shows the plan's 
 import logging
 import secrets
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
@@ -45,6 +46,14 @@ class Unapplied:
     table_was: Any
 
 
+@dataclass
+class Download:
+    """A file that was asked for."""
+
+    key: str
+    made_of: History | None = None
+
+
 class Outcome(NamedTuple):
     message: str
     is_problem: bool = False
@@ -60,8 +69,7 @@ class Visit:
         """By owner and key."""
         self.picked: dict[Hashable, Any] = {}
         """What the tab looks at, and what its forms hold. None of it bears on a result."""
-        self.downloads: dict[str, tuple[History, str] | None] = {}
-        """Those asked for. Once one is made: the state of the plan, and the key under which the browser saves it."""
+        self.downloads: dict[str, Download] = {}
         self.shown = plan.history
         self.touched: list[Control] = []
         """In the order in which the browser reported them."""
@@ -125,8 +133,10 @@ class Visit:
     def _drop_outlived(self) -> None:
         for (owner, key), each in list(self.unapplied.items()):
             prefix = self.plan.prefix_of(owner)
-            if prefix is None or self.plan.stated(prefix + each.table) != each.table_was:
-                del self.unapplied[owner, key]
+            with suppress(InputError):  # Its key has gone.
+                if prefix is not None and self.plan.stated(prefix + each.table) == each.table_was:
+                    continue
+            del self.unapplied[owner, key]
 
     def prefix(self, owner: int) -> str:
         """Where an owner's keys are now, which may not be where they were when its widget was drawn."""

@@ -220,6 +220,24 @@ def test_conversations_prefixes_and_a_cache_are_set_in_boxes(app):
     assert (gpu.fleet.routing, gpu.host_cache.tokens, app.visit.unapplied) == ("prefix", 1_000_000, {})
 
 
+def test_workloads_are_added_edited_apart_renamed_and_removed(start):
+    app = start(candidate("gpu", rent={"hourly": 2}), ranges={"traffic.rate_rps": [1, 3]}).go("traffic")
+    app.click("Add a workload").type("Name", "search").type("TPOT", "60").type("Priority", "2").type("Reply mean", "20")
+    app.click("Add a job").type("Deadline", "8").type("Starts at", "20")
+    main, search, job = app.plan.scenario.workloads
+    assert (main.slo.tpot_ms, main.traffic.output_tokens, app.problems) == (100, 50, [])
+    assert (search.name, search.slo.tpot_ms, search.priority, search.traffic.output_tokens.mean) == (
+        "search",
+        60,
+        2,
+        20,
+    )
+    assert (job.job.deadline_hours, job.job.start_hour) == (8, 20)
+    assert list(app.plan.scenario.ranges) == ["workload.main.traffic.rate_rps"]
+    assert app.click("Remove").click("Remove").type("TPOT", "70").plan.scenario.workloads[0].name == "search"
+    assert (app.plan.value("slo.tpot_ms"), app.plan.scenario.ranges) == (70, {})
+
+
 def test_a_longer_length_lifts_the_maximum(start):
     app = start(traffic={"input_tokens": {"p50": 100, "p99": 300, "max": 400}}).go("traffic")
     assert app.box("Prompt at most") == "400"

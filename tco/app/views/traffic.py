@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from tco.app import controls, edits, fields, parts, requests, session, uploading
+from tco.app import controls, edits, fields, parts, requests, session, uploading, workloads
 from tco.app.fields import Field
-from tco.app.plan import Plan
+from tco.app.plan import Plan, workload_prefixes
 from tco.app.visit import Control, Visit
 from tco.arrays import Floats
-from tco.comparison.tasks import demand_of
 from tco.errors import InputError
 from tco.report import charts
 from tco.scenario.traffic import BurstPreset, ProfileName
@@ -70,12 +69,14 @@ _OF_A_SERIES = (
 
 
 def show(visit: Visit) -> None:
-    prefix, demand = "", demand_of(visit.plan.study)
+    parts.title("Traffic", "Set the volume in the sidebar, and its shape here.")
+    with st.container():
+        prefix = workloads.roster(visit)
+    demand = visit.plan.study.workloads[workload_prefixes(visit.plan.scenario).index(prefix)].demand
     if demand.job:
-        parts.title("Traffic", "A job runs flat out, so it has lengths but no week.")
+        parts.note("A job takes what room there is, so it has lengths but no week.")
         requests.lengths(visit, prefix, demand)
         return
-    parts.title("Traffic", "Set the volume in the sidebar, and its shape here.")
     with st.container(), session.guarded():
         parts.chart(parts.drawn(charts.demand_chart, demand))
         parts.say(
