@@ -123,7 +123,7 @@ def widget(
     """`meant` gives the field by the prefix when an entry arrives, for a box whose meaning follows a switch."""
     plan = visit.plan
     owner = plan.owner_of(prefix)
-    identity, refused = (place, owner, spec.key), visit.unapplied.get((owner, spec.key))
+    identity, refused = (place, owner, None if meant else spec.key), visit.unapplied.get((owner, spec.key))
     value = plan.value(prefix + spec.key) if spec.shows_default else plan.stated(prefix + spec.key)
     label = looks.pop("label", None) or spec.label.replace("{currency}", parts.as_unit(plan.scenario.currency))
 

@@ -75,11 +75,12 @@ class Visit:
         """In the order in which the browser reported them."""
         self._controls: dict[Hashable, Control] = {}
         self._listening: list[Control] = []
-        self._keys = (f"{tab}-{number}" for tab in [secrets.token_hex(3)] for number in count())
+        self._tab, self._numbers = secrets.token_hex(3), count()
         self._run = self._last_whole_run = 0
 
-    def new_key(self) -> str:
-        return next(self._keys)
+    def new_key(self, identity: Hashable = "") -> str:
+        """Keys of one identity differ only in their last number."""
+        return f"{self._tab}-{abs(hash(identity)):x}-{next(self._numbers)}"
 
     def control(
         self,
@@ -96,7 +97,7 @@ class Visit:
             or control.drawn_in < self._last_whole_run
             or not (shows_it(control) if shows_it else control.seen == value)
         ):
-            control = self._controls[identity] = Control(self.new_key(), value, value, take, self._run)
+            control = self._controls[identity] = Control(self.new_key(identity), value, value, take, self._run)
             self._listening.append(control)
         control.take, control.drawn_in = take, self._run
         return control

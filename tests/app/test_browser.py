@@ -77,7 +77,7 @@ class Screen:
         return self.page.get_by_role("button", name=label, exact=True)
 
     def _box(self, label):
-        return self.page.get_by_role("textbox", name=label, exact=True)
+        return self.page.get_by_role("textbox", name=label, exact=True).first
 
     def type(self, label, text):
         """Without Enter: it is sent when the next click takes the focus away."""
@@ -120,7 +120,7 @@ def test_hasty_edits_reloads_tabs_and_a_restart_leave_one_plan_that_every_output
         screen.tab("Name and score").holds("Name", "dear").holds("Price of dear", "5")
 
         screen.tab("Price and ownership").page.get_by_text("Owned", exact=True).click()
-        screen.shows("It stays rented until").type("Price of dear", "9000").go("Export")
+        screen.type("Price of dear", "9000").shows("It stays rented until").holds("Price of dear", "9000").go("Export")
         assert screen.agrees(r"^dear is the cheapest.*\$150 a month") == ["dear", "dearer"]
 
         screen.go("Measurements").shows("Drop all of one sweep's files")
