@@ -1,4 +1,8 @@
-"""What one replica can do on a workload's lengths: alone, within the SLO, and flat out. No volume enters."""
+"""What one replica can do on a workload's lengths: alone, within the SLO, and flat out. No volume enters.
+
+Where traffic has structure, all that could be cached is taken to be. The figures are then bounds, which a fleet nears
+only with prefix routing and room to spare.
+"""
 
 import math
 from collections.abc import Callable
@@ -72,7 +76,10 @@ def _of_one_replica(figure: Callable[[Pool, Workload, LengthMix], Figure_co]) ->
 
     @wraps(figure)
     def of(pool: Pool, workload: Workload, lengths: LengthMix | None = None) -> Figure_co:
-        return cached(pool.one_replica, workload.steady, lengths or workload.lengths)
+        lengths = lengths or workload.lengths
+        return cached(
+            pool.one_replica, workload.steady, lengths if pool.prefix_cache else replace(lengths, structure=None)
+        )
 
     return of
 
@@ -102,7 +109,7 @@ def alone(pool: Pool, workload: Workload, lengths: LengthMix) -> Alone:
     patient = replace(workload, slo=Slo(), client=Client(overhead_ms=client.overhead_ms))
     # Sent together to a replica with one slot, each request starts when the one before it ends.
     count = len(lengths.input_tokens)
-    sent = RequestBatch(np.zeros(count), lengths.input_tokens, lengths.output_tokens)
+    sent = RequestBatch(np.zeros(count), lengths.input_tokens, lengths.output_tokens, structure=lengths.structure)
     log = run_fixed(one_slot, patient, sent, Bins.one(1.0), log=count).log
     outside_s = model.delay_s + model.delay_per_token_s * lengths.input_tokens + client.overhead_ms / 1000
     started_s = np.append(0.0, (log["e2e_s"] - outside_s)[:-1])
@@ -183,7 +190,7 @@ def pooled_rps(pool: Pool, workload: Workload, replicas: int) -> float:
     sent = poisson(1.0, max(20 * replicas * max_batch, 16_384), workload.lengths, seed=0)
     while replicas > 1 and high_rps > low_rps * 1.02 > 0:
         rate_rps = math.sqrt(low_rps * high_rps)
-        tally = _steady(pool.one_replica, workload.steady, sent, rate_rps * replicas, replicas, warmup_share=0.2)
+        tally = _steady(pool.one_replica, workload, sent, rate_rps * replicas, replicas, warmup_share=0.2)
         low_rps, high_rps = (rate_rps, high_rps) if _reaches_targets(tally, workload) else (low_rps, rate_rps)
     return low_rps
 

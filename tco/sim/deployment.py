@@ -54,7 +54,8 @@ class Pool:
     @property
     def one_replica(self) -> "Pool":
         """Only what one replica's figures depend on, so that they are worked out once for all sizes."""
-        return Pool.of(self.model, max_context=self.max_context, max_in_flight=self.fleet.max_in_flight)
+        one = Pool.of(self.model, max_context=self.max_context, max_in_flight=self.fleet.max_in_flight)
+        return replace(one, prefix_cache=self.prefix_cache)
 
     def with_model(self, model: ReplicaModel) -> "Pool":
         return replace(self, fit=Fit(model=model))

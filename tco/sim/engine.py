@@ -16,7 +16,7 @@ from tco.sim.kernel_arrays import NO_REQUESTS, longer, new_cache, new_state, off
 from tco.sim.tally import Bins, Tally
 from tco.sim.workload import Workload
 from tco.traffic.arrivals import poisson
-from tco.traffic.batch import RequestBatch, joined
+from tco.traffic.batch import FRESH, ON_OFFER, RequestBatch, joined
 
 MAX_BACKLOG = 500_000
 """Waiting requests beyond this are abandoned, so that an unstable fleet cannot use up the memory."""
@@ -82,7 +82,12 @@ class Engine:
     @property
     def spilled(self) -> RequestBatch:
         """The requests of the batch on offer that were left to another pool."""
-        return self._batch.part(self._offered.spilled) if self._state.rules.spills else NO_REQUESTS
+        if not self._state.rules.spills:
+            return NO_REQUESTS
+        left = self._batch.part(self._offered.spilled)
+        if left.structure is not None:  # Those that were not needed have been left out already.
+            left.structure["resumed"][left.structure["resumed"] == ON_OFFER] = FRESH
+        return left
 
     @property
     def rows(self) -> Records:

@@ -34,7 +34,7 @@ def evaluate(deployment: Deployment, workloads: Workloads, sample: Sample = EVER
     cells = cells_of(tuple(each.demand for each in workloads), weights, sample.edges_s)
     counts = [Counts.without_replicas([np.zeros(len(cells), ROW)] * len(workloads))] * len(pools)
     deviations, simulated_requests, unstable = [], 0, False
-    for places, served in _branches(deployment, workloads):
+    for places, served in branches(deployment, workloads):
         deviation = np.zeros(1)
         for order, (chance, up, totals) in enumerate(
             _in_each_state([pools[at] for at in places], served, cells, sample)
@@ -48,7 +48,7 @@ def evaluate(deployment: Deployment, workloads: Workloads, sample: Sample = EVER
     return summarise(deployment, workloads, cells, counts, reduce(np.hypot, deviations), unstable, simulated_requests)
 
 
-def _branches(deployment: Deployment, workloads: Workloads) -> list[tuple[tuple[int, ...], Workloads]]:
+def branches(deployment: Deployment, workloads: Workloads) -> list[tuple[tuple[int, ...], Workloads]]:
     """The parts that can be simulated apart: the pools that requests try in turn, and the requests."""
     match deployment.route:
         case Single(place):

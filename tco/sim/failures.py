@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from tco.sim.deployment import Pool
-from tco.sim.outages import Downtime
+from tco.sim.fleet import Downtime
 from tco.units import SECONDS_PER_HOUR
 
 _NEGLIGIBLE_CHANCE = 1e-4

@@ -7,12 +7,11 @@ import math
 from collections import Counter, deque
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import simpy
 
 from tco.scenario.fleet import Autoscale
-from tco.sim.outages import Downtime
 from tco.traffic.batch import RequestBatch
 
 Process = Generator[simpy.Event, Any, None]
@@ -21,6 +20,12 @@ TOLERANCE = 0.1
 """A load this near the target changes nothing."""
 GROWTH_REPLICAS, GROWTH_PERIOD_S = 4, 15.0
 """In one period a fleet may double or gain this many replicas, whichever is more."""
+
+
+class Downtime(NamedTuple):
+    start_s: float
+    end_s: float
+    replicas: range
 
 
 class Replicas(Protocol):

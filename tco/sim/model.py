@@ -16,6 +16,8 @@ Knots = tuple[tuple[float, float], ...]
 
 NOTHING: Knots = ((0.0, 0.0),)
 DEFAULT_TOKEN_BUDGET = 2048
+SHARED_CONTEXT_SAVING = 0.5
+"""Reading a prefix that another request of the batch also reads costs this much less. See docs/accuracy.md."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,7 @@ from tco.sim.kernel.state import TIMED_OUT
 from tco.sim.run import Runner, scaling_of
 from tco.sim.sample import Sample
 from tco.sim.tally import UNCOUNTED, Bins
+from tco.sim.warmup import cache_warmup_s
 from tco.sim.windows import Windows, windows_of
 from tco.sim.workload import Workload
 from tco.units import SECONDS_PER_HOUR
@@ -97,6 +98,7 @@ class _Period:
         self._load = float(np.dot(self._weights, [each.requests_per_period for each in workloads]))
         paces = [pace(pool, each) for pool in self._hosted for each in workloads]
         self.warmup_s, self._e2e_s = max(each.warmup_s for each in paces), max(each.e2e_s for each in paces)
+        self.warmup_s += max(cache_warmup_s(pool, workloads) for pool in self._hosted)
         policies = [pool.fleet.autoscale for pool in pools if pool.fleet.autoscale]
         self.scaling_s = max(
             (each.cold_start_s + each.scale_down_delay_s + each.interval_s for each in policies), default=0

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tco.arrays import Floats
 from tco.finding import Finding
+from tco.sim.deployment import Deployment
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,12 @@ class PoolUsage:
     """The same or, if it is more, what a benchmark in lockstep would see. Utilisation is a share of it."""
     availability: float | None = None
     """The long-run share of server time outside repair, for a pool that can fail or be pre-empted."""
+    cache_hit_share: float | None = None
+    """Of the prompt tokens that its replicas took on, those found cached, in either tier."""
+    host_hit_share: float | None = None
+    """The part of `cache_hit_share` that came from the host's memory."""
+    preemptions: float = 0.0
+    """Of running requests, for lack of KV room."""
     needed_replicas: float | None = None
     """The size before rounding up to whole replicas, where sizing searched for it."""
     target_in_flight: float | None = None
@@ -139,6 +146,8 @@ class SimResult:
     """Its backlog only grows, even if the period ended before that broke the SLO."""
     headroom: float | None = None
     """The share by which traffic may grow before this fleet fails, where sizing tried it."""
+    deployment: Deployment | None = None
+    """As it was simulated, with every size and target filled in. None where no request was."""
     timeline: Timeline | None = None
     simulated_requests: int = 0
 

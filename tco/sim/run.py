@@ -10,15 +10,16 @@ from tco.arrays import Floats, Ints
 from tco.sim.capacity import pace
 from tco.sim.counts import Counts
 from tco.sim.deployment import Pool
-from tco.sim.engine import Engine
+from tco.sim.engine import Engine, LogSink
 from tco.sim.failures import draw_crashes
 from tco.sim.fleet import FleetLife, Scaling
 from tco.sim.kernel.jit import Records
-from tco.sim.kernel.state import LATE, ON_TIME, REJECTED, ROW
+from tco.sim.kernel.records import NONE
+from tco.sim.kernel.state import LATE, LOGGED, ON_TIME, REJECTED, ROW, SENT_TO_API
 from tco.sim.tally import Bins
 from tco.sim.workload import Workload
 from tco.traffic.arrivals import Arrivals
-from tco.traffic.batch import RequestBatch
+from tco.traffic.batch import RequestBatch, merged
 
 
 @dataclass
@@ -29,6 +30,8 @@ class Runner:
     workloads: tuple[Workload, ...]
     share: float = 1.0
     simulated_requests: int = 0
+    sinks: Sequence[LogSink | None] = (None, None)
+    """For each pool's request log."""
 
     @cached_property
     def drain_s(self) -> float:
@@ -39,7 +42,11 @@ class Runner:
         return [_share_of(pool, self.share) for pool in self.pools if pool.fit]
 
     def arrivals(self, replication: int, stride_s: float = np.inf) -> list[Arrivals]:
-        return [Arrivals(each.demand, replication, self.share, stride_s) for each in self.workloads]
+        by_prefix = self.pools[0].fleet.routing == "prefix"
+        return [
+            Arrivals(each.demand, replication, self.share, stride_s, at, by_prefix)
+            for at, each in enumerate(self.workloads)
+        ]
 
     def run(
         self, arrivals: Sequence[Arrivals], bins: Bins, start_s: float, end_s: float, waiting_s: float = 0.0
@@ -48,26 +55,25 @@ class Runner:
         engines, lives, seed = [], [], (self.workloads[0].demand.seed, arrivals[0].replication)
         for place, pool in enumerate(self._thinned):
             scaling, spills = scaling_of(pool), place < len(self.pools) - 1
-            engines.append(Engine(pool, self.workloads, pool.most_running, bins, holds=bool(scaling), spills=spills))
+            parts = (pool, self.workloads, pool.most_running, bins)
+            engines.append(Engine(*parts, holds=bool(scaling), spills=spills, sink=self.sinks[place], seed=hash(seed)))
             crashes = draw_crashes(pool, start_s, end_s, (*seed, place))
             lives.append(FleetLife(engines[-1], self._first_size(place, start_s), scaling, crashes, start_s))
         lines = len(engines[0].rows)
-        on_the_api = np.zeros(lines, ROW)
-        for batch in self._batches(arrivals, start_s, end_s, waiting_s):
+        on_the_api = np.zeros((len(self.workloads), lines), ROW)
+        for batch in self.batches(arrivals, start_s, end_s, waiting_s):
             for engine, life in zip(engines, lives, strict=True):
                 life.feed(batch)
                 batch = engine.spilled
             if len(batch.arrival_s):
-                rows = bins.rows_at(batch.arrival_s)
-                added = api_rows(self.pools[-1], batch.part(rows >= 0), rows[rows >= 0], lines)
-                on_the_api = (on_the_api.view(float) + added.view(float)).view(ROW)
+                self._count_on_the_api(on_the_api, batch.billable(), bins)
         counts = []
         for pool, engine, life in zip(self._thinned, engines, lives, strict=True):
             self._drain(engine, life, end_s)
             self.simulated_requests += engine.arrivals
             size_s = self._size_s(life.sizes, bins, lines) if pool.fleet.autoscale else np.zeros((lines, 1))
-            counts.append(Counts.of([engine.tally()], size_s))
-        return counts if self.pools[-1].fit else [*counts, Counts.without_replicas([on_the_api])]
+            counts.append(Counts.of(engine.tallies(), size_s))
+        return counts if self.pools[-1].fit else [*counts, Counts.without_replicas(list(on_the_api))]
 
     def _first_size(self, place: int, start_s: float) -> int:
         """Unless its size is stated, an autoscaled pool starts as large as the traffic of that moment asks."""
@@ -83,13 +89,24 @@ class Runner:
         )
         return scaling.wanted(in_flight * self.share if place == 0 else 0)
 
-    def _batches(
-        self, arrivals: Sequence[Arrivals], start_s: float, end_s: float, waiting_s: float
+    def batches(
+        self, arrivals: Sequence[Arrivals], start_s: float, end_s: float, waiting_s: float = 0.0
     ) -> Iterator[RequestBatch]:
-        (workload,) = self.workloads
-        for batch in arrivals[0].between(start_s - waiting_s, end_s):
-            batch = batch if workload.fraction == 1 else batch.part(workload.takes(batch.input_tokens))
+        def stream(workload: Workload, own: Arrivals) -> Iterator[RequestBatch]:
+            for batch in own.between(start_s - waiting_s, end_s):
+                yield batch if workload.fraction == 1 else batch.part(workload.takes(batch.input_tokens))
+
+        for batch in merged(map(stream, self.workloads, arrivals)):
             yield batch._replace(arrival_s=batch.arrival_s.clip(start_s)) if waiting_s else batch
+
+    def _count_on_the_api(self, tally: Records, sent: RequestBatch, bins: Bins) -> None:
+        """`tally` is [workload, line]."""
+        rows = bins.rows_at(sent.arrival_s)
+        places = rows if sent.workload is None else rows + tally.shape[1] * sent.workload
+        added = api_rows(self.pools[-1], sent.part(rows >= 0), places[rows >= 0], tally.size)
+        tally.reshape(-1).view(float)[:] += added.view(float)
+        if sink := self.sinks[len(self.pools) - 1]:
+            sink(api_log(self.pools[-1], sent))
 
     def _drain(self, engine: Engine, life: FleetLife, end_s: float) -> None:
         """Requests that are still under way `drain_s` after the end are lost."""
@@ -131,6 +148,17 @@ def api_rows(api: Pool, sent: RequestBatch, rows: Ints, lines: int) -> Records:
         tally[f"on_time_{name}"] = np.bincount(rows, tokens * on_time, lines)
     tally["tier_met"] = tally["outcomes"][:, [ON_TIME]]
     return tally
+
+
+def api_log(api: Pool, sent: RequestBatch) -> Records:
+    """Nothing is known of how an API serves them. A conversation's turns all have its start as their time."""
+    log = np.zeros(len(sent.arrival_s), LOGGED)
+    log["arrival_s"], log["input_tokens"], log["output_tokens"] = sent[:3]
+    log["workload"] = 0 if sent.workload is None else sent.workload
+    log["replica"], log["ttft_s"], log["e2e_s"] = NONE, np.nan, np.nan
+    fits = sent.input_tokens.astype(np.int64) + sent.output_tokens <= api.max_request_tokens
+    log["outcome"] = np.where(fits, SENT_TO_API, REJECTED)
+    return log
 
 
 def _share_of(pool: Pool, share: float) -> Pool:

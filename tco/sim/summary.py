@@ -70,6 +70,7 @@ def summarise(
         checks=checks,
         failure=Finding("backlog_only_grows") if unstable else _worst_miss(checks),
         unstable=unstable,
+        deployment=deployment,
         timeline=_timeline(rows, reduce(add, histograms), cells),
         simulated_requests=simulated_requests,
     )
@@ -165,8 +166,12 @@ def _usage(pool: Pool, workloads: Sequence[Workload], monthly: Records, counts: 
         hourly = _per_second_by_step(counts.size_s @ np.arange(len(hours)), cells)
         peaks = ((_per_second_by_step(counts.size_s, cells) > 0) * np.arange(len(hours))).max(axis=1)
     uncapped, mix = pool.with_fleet(max_in_flight=None), requests if requests.any() else np.ones(len(workloads))
+    admitted_tokens = float(monthly["admitted_input_tokens"].sum())
     return replace(
         work,
+        cache_hit_share=float(monthly["cached_tokens"].sum()) / admitted_tokens if admitted_tokens else None,
+        host_hit_share=float(monthly["host_cached_tokens"].sum()) / admitted_tokens if admitted_tokens else None,
+        preemptions=float(monthly["preemptions"].sum()),
         replicas=max(max(size for size, _ in sizes) - pool.spare_replicas, 0),
         spare_replicas=pool.spare_replicas,
         hours_at_size=sizes,

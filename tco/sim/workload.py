@@ -8,7 +8,7 @@ import numpy as np
 
 from tco.arrays import Flags, Floats, Tokens
 from tco.scenario.targets import LIMITS, Client, Slo
-from tco.scenario.traffic import Traffic
+from tco.scenario.traffic import Prefixes, Traffic
 from tco.traffic.demand import Demand
 from tco.traffic.lengths import LengthMix
 
@@ -68,7 +68,13 @@ class Workload:
     @cached_property
     def steady(self) -> "Workload":
         """Without its volume and its name, so that one replica's figures are worked out once for all volumes."""
-        return Workload(demand=steady_demand(self.cached_prompt_share), slo=self.slo, client=self.client)
+        demand = steady_demand(self.cached_prompt_share)
+        if prefixes := self.demand.traffic.prefixes:
+            one = Prefixes(count=1, tokens=prefixes.tokens)
+            demand = Demand(Traffic(rate_rps=1, input_tokens=one.tokens, output_tokens=1, prefixes=one), 0, 1)
+        elif self.demand.prefix_tree:
+            demand = Demand(Traffic(), 0, 1, self.demand.log)
+        return Workload(demand=demand, slo=self.slo, client=self.client)
 
     def takes(self, input_tokens: Tokens) -> Flags:
         return (input_tokens > self.prompt_tokens[0]) & (input_tokens <= self.prompt_tokens[1])

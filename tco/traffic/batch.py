@@ -19,8 +19,10 @@ STRUCTURE = np.dtype(
         ("logged_s", "f8"),  # it is not sent before this; NaN for a generated request
         ("prefix", "i4"),  # the last of its shared runs in the demand's prefix tree, or -1
         ("trace_copy", "i4"),  # the copies of a scaled trace share nothing
-        ("cached_tokens", "i4"),  # taken to be cached, having been computed before the run
-        ("resumed", "i4"),
+        ("cached_tokens", "i4"),  # taken to be cached, whatever the cache holds
+        ("history_tokens", "i4"),  # of a conversation under way, which were computed before the run
+        ("resumed", "i2"),
+        ("is_later", "?"),  # a generated turn that is not its conversation's first
     ],
     align=True,
 )

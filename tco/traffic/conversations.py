@@ -54,8 +54,9 @@ class ConversationTable:
         structure: Structure = openings.repeat(turns)
         every_row = ranges(rows, turns)
         structure["think_s"] = self.think_s.take(every_row)
+        structure["is_later"] = self.history_tokens.take(every_row) > 0
         if np.any(resumed != FRESH):
-            structure["cached_tokens"][np.cumsum(turns) - turns] = self.history_tokens[rows]
+            structure["history_tokens"][np.cumsum(turns) - turns] = self.history_tokens[rows]
         lengths = self.input_tokens.take(every_row), self.output_tokens.take(every_row)
         return RequestBatch(start_s.repeat(turns), *lengths, structure=structure)
 

@@ -116,7 +116,7 @@ class StructuredTrace:
             structure["think_s"] = 0 if trace.think_s is None else np.nan_to_num(trace.think_s).clip(0)
             _, firsts, which = np.unique(trace.conversation[rows], return_index=True, return_inverse=True)
             resumed = rows[firsts][self._turn_before[rows[firsts]] >= 0]
-            structure["cached_tokens"][resumed] = self.lengths.cached_tokens[resumed]
+            structure["history_tokens"][resumed] = self.lengths.cached_tokens[resumed]
             order = np.argsort(firsts[which], kind="stable")
             rows, opening = rows[order], rows[firsts][which][order]
         arrival_s: Floats = trace.arrival_s[opening]

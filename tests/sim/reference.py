@@ -12,7 +12,7 @@ import simpy
 
 from tco.sim.engine import job_requests
 from tco.sim.kernel.state import LATE, LOST, ON_TIME, REJECTED, TIMED_OUT
-from tco.sim.model import along
+from tco.sim.model import SHARED_CONTEXT_SAVING, along
 from tco.traffic.batch import FRESH, ON_OFFER, no_structure
 
 
@@ -65,7 +65,7 @@ class Tier:
     """A prefix cache. `idle` is in the order of eviction."""
 
     def __init__(self, room):
-        self.room, self.idle, self.pins = room, OrderedDict(), Counter()
+        self.room, self.idle, self.pins, self.has_evicted = room, OrderedDict(), Counter(), False
 
     def match(self, tokens):
         return next(
@@ -82,6 +82,7 @@ class Tier:
         self.idle.update(dict.fromkeys(token for token in reversed(request.tokens(computed)) if not self.pins[token]))
 
     def evict(self, held):
+        self.has_evicted |= len(self.idle) + held > self.room
         while self.idle and len(self.idle) + held > self.room:
             self.idle.popitem(last=False)
 
@@ -89,14 +90,11 @@ class Tier:
 class Replica:
     def __init__(self, engine):
         self.engine, self.env, self.pool, self.model = engine, engine.env, engine.pool, engine.pool.model
-        self.room = self.model.kv_cache_tokens or math.inf
+        self.room = self.model.kv_cache_tokens or 2**60
         self.lanes, self.running = [[] for _ in engine.workloads], []
         self.accepting = self.prefills = False
         self.stepping = None
         self.used_s = [0.0] * len(engine.workloads)
-        self.empty_cache()
-
-    def empty_cache(self):
         rooms = [self.room, *([self.pool.host_cache.tokens] if self.pool.host_cache else [])]
         self.tiers = [Tier(room) for room in rooms] if self.pool.prefix_cache and self.engine.has_structure else []
 
@@ -143,7 +141,8 @@ class Replica:
         hits = [attempt.cached_tokens]
         for tier in self.tiers:
             tier.evict(self.held(self.running))
-            hits.append(tier.match(request.tokens(attempt.prompt - 1)))
+            history_tokens = min(request.row["history_tokens"], attempt.prompt - 1) * (not tier.has_evicted)
+            hits.append(max(tier.match(request.tokens(attempt.prompt - 1)), history_tokens))
             tier.pin(request)
             tier.evict(self.held([*self.running, attempt]))
         self.running.append(self.lanes[request.workload].pop(0))
@@ -165,7 +164,8 @@ class Replica:
             self.remove(last)
             self.lanes[last.request.workload].insert(0, last)
             last.request.preemptions += 1
-        context_tokens = sum(each.held for each in decoding)
+        shared_tokens = sum(each.held for each in self.running) - self.held(self.running)
+        context_tokens = sum(each.held for each in decoding) - int(SHARED_CONTEXT_SAVING * shared_tokens)
         for attempt in decoding:
             attempt.held += 1
         chunks, pairs, load_s = Counter(), 0, 0.0
@@ -336,7 +336,8 @@ class ReferenceEngine:
 
     def empty_caches(self, numbers):
         for number in numbers:
-            self.replicas[number].empty_cache()
+            for tier in self.replicas[number].tiers:
+                tier.evict(2**62)
 
     @property
     def serving(self):
@@ -384,7 +385,9 @@ class ReferenceEngine:
         env, first = self.env, turns[0]
         yield env.timeout(start_s - env.now)
         self.starts_s.pop(0)
-        if first.row["resumed"] != FRESH and not first.row["cached_tokens"]:
+        if first.row["resumed"] == FRESH:
+            self.owed_turns[first.workload] -= first.row["is_later"]
+        elif not first.row["history_tokens"]:
             return
         if first.row["resumed"] == ON_OFFER and self.owed_turns[first.workload] < 0:
             self.owed_turns[first.workload] += 1

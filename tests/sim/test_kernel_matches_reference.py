@@ -11,9 +11,8 @@ from tco.scenario.targets import Client, Slo
 from tco.scenario.traffic import Traffic
 from tco.sim.deployment import Pool
 from tco.sim.engine import Engine
-from tco.sim.fleet import FleetLife, Scaling
+from tco.sim.fleet import Downtime, FleetLife, Scaling
 from tco.sim.model import ReplicaModel
-from tco.sim.outages import Downtime
 from tco.sim.tally import Bins
 from tco.sim.workload import Workload
 from tco.traffic.arrivals import Arrivals

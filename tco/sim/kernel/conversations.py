@@ -59,12 +59,15 @@ def conversation_end(offered: Offered, first: int) -> int:
 def is_surplus(state: State, offered: Offered, first: int) -> bool:
     """A run opens with more conversations under way than it needs, offered at the rate at which later turns should
     come. One is taken whenever later turns have fallen behind that, so their number suits the fleet's speed."""
-    if len(offered.structure) == 0 or offered.structure[at(first)].resumed == FRESH:
+    if len(offered.structure) == 0:
         return False
-    workload = state.workloads[at(workload_of(offered, first))]
-    if offered.structure[at(first)].cached_tokens == 0:  # its turn under way went to another pool
+    row, workload = offered.structure[at(first)], state.workloads[at(workload_of(offered, first))]
+    if row.resumed == FRESH:
+        workload.owed_turns -= row.is_later  # as when its first turns went to another pool
+        return False
+    if row.history_tokens == 0:  # its turn under way went to another pool
         return True
-    if offered.structure[at(first)].resumed == ON_OFFER and workload.owed_turns < 0:
+    if row.resumed == ON_OFFER and workload.owed_turns < 0:
         workload.owed_turns += 1
         return True
     return False
@@ -79,6 +82,7 @@ def open_conversation(state: State, cache: Cache, offered: Offered, first: int, 
         turn.order, turn.key = ledger.turns_seen, DEAD - 1 - ledger.turns_seen
         ledger.turns_seen += 1
         turn.prefix, turn.next_turn, turn.is_later, turn.logged_s = NONE, NONE, before != NONE, np.nan
+        turn.history_tokens = 0
         if len(offered.structure) > 0:
             _describe(turn, offered.structure[at(index)], state.workloads[at(request.workload)].first_run)
         if before == NONE:
@@ -139,6 +143,7 @@ def take_turn(state: State, cache: Cache) -> int:
 def _describe(turn: Record, row: Record, first_run: int) -> None:
     turn.prefix = NONE if row.prefix == NONE else first_run + row.prefix
     turn.namespace, turn.think_s, turn.logged_s = np.int64(row.trace_copy) << 32, row.think_s, row.logged_s
+    turn.history_tokens = row.history_tokens
 
 
 @inlined

@@ -11,6 +11,7 @@ from tco.sim.kernel.conversations import (
     open_conversation,
     take_slot,
     take_turn,
+    workload_of,
 )
 from tco.sim.kernel.count import count_arrival, count_busy_time, count_outcome
 from tco.sim.kernel.heaps import alarm_s, alarm_set
@@ -152,6 +153,7 @@ def _arrive(state: State, cache: Cache | None, offered: Offered, index: int, now
     if state.rules.spills and would_reject(state, tokens, True):
         for row in range(index, end):
             offered.spilled[row] = True
+        state.workloads[at(workload_of(offered, index))].owed_turns -= end - index - 1
     elif is_backlog:
         _abandon(state, offered, index, now_s)
         return NONE, index + 1

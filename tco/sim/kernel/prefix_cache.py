@@ -34,7 +34,7 @@ ENTRY = np.dtype(
     align=True,
 )
 
-SHELF = np.dtype([("tokens", "i8"), ("oldest", "i4"), ("newest", "i4")], align=True)
+SHELF = np.dtype([("tokens", "i8"), ("oldest", "i4"), ("newest", "i4"), ("has_evicted", "?")], align=True)
 """One tier of one replica: its entries that are not pinned."""
 
 RUN = np.dtype([("parent", "i4"), ("start", "i4"), ("end", "i4")], align=True)
@@ -49,6 +49,7 @@ TURN = np.dtype(
         ("logged_s", "f8"),
         ("prefix", "i4"),  # its last shared run
         ("next_turn", "i4"),
+        ("history_tokens", "i4"),  # computed before the run began
         ("is_later", "?"),
     ],
     align=True,
@@ -96,11 +97,12 @@ def pinned_tokens(cache: Cache, replica: Record, slot: int) -> int:
 def pin(cache: Cache, replica: Record, slot: int, tier: int) -> int:
     """Take the request's runs off the shelf, or make them. Gives how many of its tokens were there."""
     turn, shelf = cache.turns[at(slot)], 2 * replica.number + tier
-    matched, run = 0, turn.prefix
+    # What was computed before the run is older than all else, so it is gone once anything has been evicted.
+    matched, run = turn.history_tokens * (not cache.shelves[at(shelf)].has_evicted), turn.prefix
     own = _find(cache, turn.key, shelf)
     if own != NONE:
-        matched = _shared_tokens(cache, run) + cache.entries[at(own)].tokens
-        _unshelve(cache, own)
+        matched = max(matched, _shared_tokens(cache, run) + cache.entries[at(own)].tokens)
+        _take_from_among(cache, own)
         _free(cache, own)
     while run != NONE:
         span = cache.runs[at(run)]
@@ -110,7 +112,7 @@ def pin(cache: Cache, replica: Record, slot: int, tier: int) -> int:
         else:
             matched = max(matched, span.start + cache.entries[at(found)].tokens)
             if cache.entries[at(found)].pins == 0:
-                _unshelve(cache, found)
+                _take_from_among(cache, found)
             elif tier == 0:
                 replica.shared_tokens += span.end - span.start
         cache.entries[at(found)].pins += 1
@@ -144,6 +146,7 @@ def evict(cache: Cache, number: int, held_tokens: int) -> None:
     """Make room in each tier of a replica for what its running requests hold."""
     for tier in range(cache.tiers):
         shelf = cache.shelves[at(2 * number + tier)]
+        shelf.has_evicted |= shelf.tokens + held_tokens > cache.rooms[tier]
         excess = min(shelf.tokens + held_tokens - cache.rooms[tier], shelf.tokens)
         while excess > 0:
             found = shelf.oldest
@@ -159,7 +162,7 @@ def evict(cache: Cache, number: int, held_tokens: int) -> None:
 
 @called
 def forget(cache: Cache, key: int) -> None:
-    """A conversation is over. Dead neighbours are merged, so that a vast cache needs no entry for each of them."""
+    """A conversation is over."""
     found = first_with(cache, key)
     while found != NONE:
         entry = cache.entries[at(found)]
@@ -167,12 +170,8 @@ def forget(cache: Cache, key: int) -> None:
         if entry.key == key:
             _unchain(cache, found)
             entry.key = DEAD
-            for neighbour in (entry.older, entry.newer):
-                if neighbour != NONE and cache.entries[at(neighbour)].key == DEAD:
-                    entry.tokens += cache.entries[at(neighbour)].tokens
-                    cache.entries[at(neighbour)].tokens = 0
-                    _unshelve(cache, neighbour)
-                    _free(cache, neighbour)
+            _merge_if_dead(cache, found, entry.newer)
+            _merge_if_dead(cache, entry.older, found)
         found = following
 
 
@@ -211,6 +210,22 @@ def chain(cache: Cache, found: int) -> None:
     entry = cache.entries[at(found)]
     bucket = _bucket(cache, entry.key)
     entry.chain, cache.buckets[bucket] = cache.buckets[bucket], found
+
+
+@inlined
+def _take_from_among(cache: Cache, found: int) -> None:
+    _unshelve(cache, found)
+    _merge_if_dead(cache, cache.entries[at(found)].older, cache.entries[at(found)].newer)
+
+
+@called
+def _merge_if_dead(cache: Cache, older: int, newer: int) -> None:
+    """So that a vast cache needs no entry for each request that it has served."""
+    if min(older, newer) != NONE and cache.entries[at(older)].key == DEAD and cache.entries[at(newer)].key == DEAD:
+        cache.entries[at(older)].tokens += cache.entries[at(newer)].tokens
+        cache.entries[at(newer)].tokens = 0
+        _unshelve(cache, newer)
+        _free(cache, newer)
 
 
 @inlined

@@ -69,14 +69,17 @@ def run_steps(
         _preempt(costs.kv_cache_tokens, replica, ends, lanes, requests, cache)
     if len(lanes) > 1:
         share_decoding(costs, replica, lanes)
+    read_tokens = replica.context_tokens
+    if cache is not None:
+        read_tokens -= int(costs.shared_context_saving * replica.shared_tokens)
     replica.prefills = replica.prefilling != NONE or (
         admits and _head_fits(costs, replica, requests, cache, replica.decoding)
     )
     if replica.prefills:
-        _run_prefill_step(costs, replica, ends, lanes, requests, cache, previous_step_s, admits)
+        _run_prefill_step(costs, replica, ends, lanes, requests, cache, previous_step_s, admits, read_tokens)
     elif replica.decoding > 0:
         replica.batch = replica.decoding
-        replica.first_step_s = decode_step_s(costs, replica.decoding, replica.context_tokens)
+        replica.first_step_s = decode_step_s(costs, replica.decoding, read_tokens)
         replica.growth_s = costs.context_s * replica.decoding
         replica.run_steps = 0
         steps = (ends[0] >> SLOT_BITS) - replica.steps if admits else 1
@@ -203,8 +206,9 @@ def _run_prefill_step(
     cache: Cache | None,
     previous_step_s: float,
     admits: bool,
+    read_tokens: int,
 ) -> None:
-    decoding, context_tokens = replica.decoding, replica.context_tokens
+    decoding = replica.decoding
     replica.steps += 1
     replica.context_tokens += decoding
     prefill_tokens, pairs, load_s, joined = 0, 0.0, 0.0, NONE
@@ -232,12 +236,12 @@ def _run_prefill_step(
             if request.generated == 0:
                 request.next, joined = joined, slot
     replica.batch = replica.decoding + (replica.prefilling != NONE)
-    replica.first_step_s = mixed_step_s(costs, decoding, context_tokens, prefill_tokens, pairs) + load_s
+    replica.first_step_s = mixed_step_s(costs, decoding, read_tokens, prefill_tokens, pairs) + load_s
     replica.growth_s = 0.0
     replica.run_steps = 1
     replica.end_s = replica.start_s + replica.first_step_s
     if len(lanes) > 1:
-        decode_s = decode_step_s(costs, decoding, context_tokens) if decoding > 0 else 0.0
+        decode_s = decode_step_s(costs, decoding, read_tokens) if decoding > 0 else 0.0
         share_prefill(lanes, prefill_tokens, decode_s, replica.first_step_s)
     while joined != NONE:
         requests[at(joined)].first_token_s = replica.end_s

@@ -11,7 +11,8 @@ from tco.sim.kernel.jit import Records
 from tco.sim.kernel.step import StepCosts
 
 ON_TIME, LATE, REJECTED, TIMED_OUT, LOST = range(5)
-UNDER_WAY = -1
+UNDER_WAY, SENT_TO_API = -1, 5
+"""Outcomes that only the log has."""
 TTFT, TPOT, E2E = range(3)
 LEAST_LOADED, ROUND_ROBIN, RANDOM, PREFIX = range(4)
 IN_LOBBY = -2

@@ -6,7 +6,7 @@ import numpy as np
 
 from tco.arrays import Floats
 from tco.sim.kernel.jit import at, inlined
-from tco.sim.model import ReplicaModel, along
+from tco.sim.model import SHARED_CONTEXT_SAVING, ReplicaModel, along
 
 UNLIMITED = 1 << 60
 
@@ -16,6 +16,7 @@ class StepCosts(NamedTuple):
     tokens_s: Floats
     mixed_s: Floats
     context_s: float
+    shared_context_saving: float
     mixed_context_s: float
     attention_s: float
     delay_s: float
@@ -33,6 +34,7 @@ def step_costs(model: ReplicaModel) -> StepCosts:
         tokens_s=along(model.tokens_s, np.arange(model.max_batch + model.token_budget + 1.0)),
         mixed_s=along(model.mixed_s, batches),
         context_s=float(model.context_s),
+        shared_context_saving=SHARED_CONTEXT_SAVING,
         mixed_context_s=float(model.mixed_context_s),
         attention_s=float(model.attention_s),
         delay_s=float(model.delay_s),
