@@ -23,6 +23,8 @@ from tco.traffic.batch import RequestBatch
 
 Workloads = tuple[Workload, ...]
 
+_RARE = 0.05
+"""A state with less chance than this counts for so little that a smaller sample will do."""
 _NO_ROOM = Pool(fit=None, max_context=1)
 """Stands for pools with no replica up: it rejects every request."""
 
@@ -66,6 +68,7 @@ def _in_each_state(
     """From the fewest servers down: the chance, the places of the pools that serve, and what they do."""
     unharmed: Totals | None = None
     for states in product(*map(states_of, pools)):
+        chance = math.prod(state.chance for state in states)
         up = [place for place, state in enumerate(states) if state.pool.most_running or not state.pool.fit]
         serving = tuple(states[place].pool for place in up) or (_NO_ROOM,)
         if not serving[0].fit:
@@ -73,9 +76,10 @@ def _in_each_state(
         elif unharmed and len(up) == len(pools) and all(map(_is_never_reached, states, pools, unharmed.pools)):
             totals = Totals(unharmed.pools, unharmed.variance, simulated_requests=0)
         else:
-            totals = simulate_period(serving, workloads, cells, sample, min(state.lasts_s for state in states))
+            own = sample.smaller() if chance < _RARE else sample
+            totals = simulate_period(serving, workloads, cells, own, min(state.lasts_s for state in states))
         unharmed = unharmed or totals
-        yield math.prod(state.chance for state in states), up or [0], totals
+        yield chance, up or [0], totals
 
 
 def _is_never_reached(state: State, pool: Pool, unharmed: Counts) -> bool:

@@ -30,6 +30,7 @@ _LARGE_IN_FLIGHT = 2000
 _REQUESTS_PER_WINDOW = 6000
 _SHORTEST_WINDOW_S = 30.0
 _MOST_WINDOWS = 30_000
+_FEWEST_IN_A_STRATUM = 4
 _LONGEST_RUN = 200
 """In windows. It bounds the memory of a run's tally."""
 _MOST_WAITING = 20_000
@@ -55,7 +56,7 @@ class Totals:
     may_storm: bool = False
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=48)
 def simulate_period(
     pools: tuple[Pool, ...], workloads: tuple[Workload, ...], cells: Cells, sample: Sample, lasts_s: float
 ) -> Totals:
@@ -70,7 +71,9 @@ def simulate_period(
     if period.cost <= 2 * sample.requests:
         return period.every_request()
     sampled = period.by_windows(sample.requests, period.warmup_s)
-    if not sampled.may_storm or sampled.is_overrun:
+    # A storm only makes things worse, so a fleet that already fails is followed only where that costs little.
+    is_worth_it = period.cost <= sample.unbroken_requests / 2 or (sample.follows_storms and period.passes(sampled))
+    if not (sampled.may_storm and is_worth_it):
         return sampled
     followed = period.unbroken(_STORM_WARMUP_S)
     return replace(followed, simulated_requests=followed.simulated_requests + sampled.simulated_requests)
@@ -93,11 +96,15 @@ class _Period:
         self._pools, self._workloads, self._cells, self._sample = pools, workloads, cells, sample
         self._hosted = [pool for pool in pools if pool.fit]
         self._period_s = workloads[0].demand.period_s
-        self._weights = work_per_request(pools[0], workloads)
+        weights = zip(workloads, work_per_request(pools[0], workloads), strict=True)
+        self._weights = tuple(0.0 if each.demand.job else weight for each, weight in weights)
+        """A job sends no faster than it is served, so it builds no backlog."""
         self._requests = sum(each.requests_per_period for each in workloads)
         self._load = float(np.dot(self._weights, [each.requests_per_period for each in workloads]))
-        paces = [pace(pool, each) for pool in self._hosted for each in workloads]
-        self.warmup_s, self._e2e_s = max(each.warmup_s for each in paces), max(each.e2e_s for each in paces)
+        paces = [(each, pace(pool, each)) for pool in self._hosted for each in workloads]
+        # A job has all its requests in flight from the start, so it needs no time to fill the batch.
+        self.warmup_s = max(own.e2e_s if each.demand.job else own.warmup_s for each, own in paces)
+        self._e2e_s = max(own.e2e_s for _, own in paces)
         self.warmup_s += max(cache_warmup_s(pool, workloads) for pool in self._hosted)
         policies = [pool.fleet.autoscale for pool in pools if pool.fleet.autoscale]
         self.scaling_s = max(
@@ -118,10 +125,15 @@ class _Period:
         backlog = self._windows(self.warmup_s).backlog(self._saturation_rps, self._most_backlog)
         return bool(backlog.max() > self._saturation_rps * lasts_s)
 
+    def passes(self, totals: Totals) -> bool:
+        attainment = attainment_of(total_rows(totals.pools), self._cells)[1]
+        pairs = zip(attainment, self._workloads, strict=True)
+        return all((own[:, : len(each.targets)] >= each.targets).all() for own, each in pairs if not each.demand.job)
+
     def unbroken(self, warmup_s: float) -> Totals:
         """Where state carries over: the whole period, or else windows that start early enough to have built it."""
         budget = self._sample.unbroken_requests
-        return self.every_request() if self.cost <= budget else self.by_windows(budget, warmup_s)
+        return self.every_request() if self.cost <= 2 * budget else self.by_windows(budget, warmup_s)
 
     def every_request(self) -> Totals:
         runner, cells, periods = Runner(self._pools, self._workloads, self._share), self._cells, self._periods()
@@ -161,7 +173,7 @@ class _Period:
         for among, share in zip(strata, shares / shares.sum(), strict=True):
             each = windows.requests[among].mean() * self._share + self._events_cost * counted_s / self._period_s + 1
             affordable = share * budget / each / (1 + (warmup_s + 2 * self._e2e_s) / counted_s)
-            fewest = math.ceil(self._sample.fewest_windows * min(1.5 * share, 1))
+            fewest = max(math.ceil(self._sample.fewest_windows * min(1.5 * share, 1)), _FEWEST_IN_A_STRATUM)
             count = int(np.clip(affordable, fewest, max(among.sum(), fewest)))
             parts.append(self._stratum(runner, windows, among, count, backlog, warmup_s, lasts_s))
         return Totals(
@@ -208,7 +220,7 @@ class _Period:
     def _windows(self, warmup_s: float) -> Windows:
         """Long enough to be worth their warm-up. A timed burst could fall anywhere, so then all of one is counted."""
         rate_rps = sum(each.busy_hour_rps for each in self._workloads) * self._least_share
-        wanted_s = max(warmup_s, _REQUESTS_PER_WINDOW / rate_rps)
+        wanted_s = max(warmup_s / 2, _REQUESTS_PER_WINDOW / rate_rps)
         least_s = max(wanted_s, _SHORTEST_WINDOW_S, self._period_s * self._replications / _MOST_WINDOWS)
         window_s = next((length_s for length_s in HOUR_DIVISORS_S if length_s >= least_s), HOUR_DIVISORS_S[-1])
         has_timed_bursts = any(each.demand.trace or each.demand.traffic.events for each in self._workloads)
@@ -224,7 +236,7 @@ class _Period:
     def _periods(self) -> int:
         """How often each replication is repeated. Hardly any requests at all would give no figures."""
         has_a_start = any(pool.fleet.autoscale and pool.fleet.autoscale.stated("initial") for pool in self._pools)
-        if self._sample.edges_s or has_a_start or any(each.demand.trace for each in self._workloads):
+        if self._sample.edges_s or has_a_start or any(each.demand.trace or each.demand.job for each in self._workloads):
             return 1
         requests = self._requests * self._replications
         wanted = max(self._sample.repeated_to, 1000 if requests <= 20 else 0)
@@ -276,9 +288,8 @@ class _Period:
     @cached_property
     def _saturation_rps(self) -> float:
         """The load that the pools take flat out."""
-        work_s = [
-            sum(each.requests_per_period * _work_s(pool, each) for each in self._workloads) for pool in self._hosted
-        ]
+        arriving = [each for each in self._workloads if not each.demand.job]
+        work_s = [sum(each.requests_per_period * _work_s(pool, each) for each in arriving) for pool in self._hosted]
         if len(self._hosted) < len(self._pools) or not any(work_s):
             return math.inf
         return sum(pool.most_running * self._load / s for pool, s in zip(self._hosted, work_s, strict=True) if s)
@@ -319,4 +330,5 @@ def _variance(by_rank: Records, represented: Floats) -> Floats:
     """A window's scatter is how far it lies from its two neighbours. `represented` is [workload, span, window]."""
     offered = by_rank["outcomes"].sum(axis=-1)
     shares = np.pad(by_rank["tier_met"] / offered.clip(1)[..., None], ((0, 0), (1, 1), (0, 0)), mode="edge")
-    return np.asarray((offered[:, None] * represented) ** 2 @ (np.diff(shares, n=2, axis=1) ** 2 / 6))
+    scatter = np.minimum(np.diff(shares, n=2, axis=1) ** 2 / 6, (shares * (1 - shares))[:, 1:-1].clip(0))
+    return np.asarray((offered[:, None] * represented) ** 2 @ scatter)

@@ -1,6 +1,8 @@
 """What a deployment did, before any price is applied. Counts, tokens and hours are per month."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from tco.arrays import Floats
 from tco.finding import Finding
@@ -53,6 +55,17 @@ class Served:
         return self.tier_busy_hour_attainment[0]
 
 
+@dataclass(frozen=True, kw_only=True)
+class WorkloadUsage:
+    """What one workload sent to one pool."""
+
+    requests: float
+    input_tokens: float
+    output_tokens: float
+    flat_out_rps: float | None
+    """One replica's, on its lengths. None for a hosted API."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PoolUsage:
     """One pool's share of the work and the capacity it held. A hosted API has no replicas and no hours."""
@@ -62,6 +75,9 @@ class PoolUsage:
     input_tokens: float
     output_tokens: float
     """Of the requests routed to this pool, on time or not."""
+    workloads: tuple[WorkloadUsage, ...] = ()
+    backfill_caps: tuple[tuple[str, int, float], ...] = ()
+    """For each job beside other workloads: its name, its cap on requests in flight, and the hours that a run takes."""
     replicas: int = 0
     """Serving, without spares. When autoscaled, the most that ran at once."""
     spare_replicas: int = 0
@@ -132,6 +148,17 @@ class Check:
         """Negative for a miss, with the attainment moved by so many standard errors."""
         return self.attainment + errors * max(self.error, 0.01 * (1 - self.target)) - self.target + 1e-9
 
+    def score(self, errors: float = 0.0) -> float:
+        """The same margin in log odds, which change about evenly with a fleet's size."""
+        margin = self.margin(errors)
+        odds = _log_odds(self.target + margin) - _log_odds(self.target)
+        return min(odds, -1e-9) if margin < 0 else max(odds, 0.0) if self.target < 1 else math.inf
+
+
+def _log_odds(share: float) -> float:
+    share = min(max(share, 1e-3), 1 - 1e-5)
+    return math.log(share / (1 - share))
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SimResult:
@@ -140,6 +167,8 @@ class SimResult:
     workloads: tuple[Served, ...] = ()
     pools: tuple[PoolUsage, ...]
     checks: tuple[Check, ...] = ()
+    job_shares: Mapping[str, float] = field(default_factory=dict)
+    """For each job beside other workloads: what its slowest run gets done, as a share of its requests."""
     failure: Finding | None = None
     """Why it does not pass."""
     unstable: bool = False
@@ -154,6 +183,10 @@ class SimResult:
     @property
     def passes(self) -> bool:
         return self.failure is None
+
+    def score(self, errors: float = 0.0) -> float:
+        """Negative when it fails, and the further from zero, the clearer the verdict."""
+        return -math.inf if self.unstable else min(check.score(errors) for check in self.checks)
 
     def is_borderline(self, errors: float) -> bool:
         """Whether moving the attainments by so many standard errors could change the verdict."""

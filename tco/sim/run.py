@@ -1,8 +1,8 @@
 """One unbroken run of some pools, each of which passes on to the next what it has no room for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from tco.sim.tally import Bins
 from tco.sim.workload import Workload
 from tco.traffic.arrivals import Arrivals
 from tco.traffic.batch import RequestBatch, merged
+
+_KEPT_REQUESTS = 20_000
+_arrivals = lru_cache(maxsize=10)(Arrivals)
 
 
 @dataclass
@@ -44,7 +47,7 @@ class Runner:
     def arrivals(self, replication: int, stride_s: float = np.inf) -> list[Arrivals]:
         by_prefix = self.pools[0].fleet.routing == "prefix"
         return [
-            Arrivals(each.demand, replication, self.share, stride_s, at, by_prefix)
+            _arrivals(each.demand, replication, self.share, stride_s, at, by_prefix)
             for at, each in enumerate(self.workloads)
         ]
 
@@ -57,6 +60,7 @@ class Runner:
             scaling, spills = scaling_of(pool), place < len(self.pools) - 1
             parts = (pool, self.workloads, pool.most_running, bins)
             engines.append(Engine(*parts, holds=bool(scaling), spills=spills, sink=self.sinks[place], seed=hash(seed)))
+            self._start_jobs(engines[-1], start_s, end_s)
             crashes = draw_crashes(pool, start_s, end_s, (*seed, place))
             lives.append(FleetLife(engines[-1], self._first_size(place, start_s), scaling, crashes, start_s))
         lines = len(engines[0].rows)
@@ -74,6 +78,13 @@ class Runner:
             size_s = self._size_s(life.sizes, bins, lines) if pool.fleet.autoscale else np.zeros((lines, 1))
             counts.append(Counts.of(engine.tallies(), size_s))
         return counts if self.pools[-1].fit else [*counts, Counts.without_replicas(list(on_the_api))]
+
+    def _start_jobs(self, engine: Engine, start_s: float, end_s: float) -> None:
+        for place, each in enumerate(self.workloads):
+            if each.demand.job:
+                stretches_s = np.concatenate(each.demand.job_runs_s).clip(start_s, end_s)
+                running_s = [(first_s, last_s) for first_s, last_s in stretches_s.tolist() if first_s < last_s]
+                engine.backfill(place, max(int(each.in_flight * self.share), 1), running_s)
 
     def _first_size(self, place: int, start_s: float) -> int:
         """Unless its size is stated, an autoscaled pool starts as large as the traffic of that moment asks."""
@@ -93,7 +104,7 @@ class Runner:
         self, arrivals: Sequence[Arrivals], start_s: float, end_s: float, waiting_s: float = 0.0
     ) -> Iterator[RequestBatch]:
         def stream(workload: Workload, own: Arrivals) -> Iterator[RequestBatch]:
-            for batch in own.between(start_s - waiting_s, end_s):
+            for batch in () if workload.demand.job else _between(own, start_s - waiting_s, end_s):
                 yield batch if workload.fraction == 1 else batch.part(workload.takes(batch.input_tokens))
 
         for batch in merged(map(stream, self.workloads, arrivals)):
@@ -127,6 +138,18 @@ class Runner:
         size_s = np.zeros((lines, whole.max(initial=0) + 1))
         np.add.at(size_s, (rows[rows >= 0], whole), np.diff(edges_s)[rows >= 0] * self.share)
         return size_s
+
+
+def _between(arrivals: Arrivals, start_s: float, end_s: float) -> Iterable[RequestBatch]:
+    """A search runs each size on the same windows, so the requests of a short one are drawn once."""
+    expected = arrivals.path.between(np.array([start_s, end_s]))[0]
+    is_short = expected <= _KEPT_REQUESTS and end_s <= arrivals.stride_s and not arrivals.demand.has_structure
+    return _kept(arrivals, start_s, end_s) if is_short else arrivals.between(start_s, end_s)
+
+
+@lru_cache(maxsize=128)
+def _kept(arrivals: Arrivals, start_s: float, end_s: float) -> list[RequestBatch]:
+    return list(arrivals.between(start_s, end_s))
 
 
 def scaling_of(pool: Pool) -> Scaling | None:

@@ -1,7 +1,7 @@
 """How much of a period is simulated. docs/approximations.md gives the error of each shortcut."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +12,8 @@ class Sample:
     """A period of over twice as many is estimated from windows that hold about so many."""
     unbroken_requests: float = math.inf
     """The budget where state carries over from hour to hour: under an autoscaler, and in a retry storm."""
+    follows_storms: bool = True
+    """Whether timeouts that may start a retry storm are worth that budget."""
     fewest_windows: int = 16
     fewest_replicas: float = math.inf
     """So many may stand for a fleet half as large again, or larger, on their share of its traffic."""
@@ -19,6 +21,11 @@ class Sample:
     """A period of fewer requests is repeated with fresh ones, until its figures are stable."""
     edges_s: tuple[float, ...] = ()
     """Only this stretch of the period, with the timeline in these steps."""
+
+    def smaller(self) -> "Sample":
+        """One that leaves nothing out still does not."""
+        budgets = {key: getattr(self, key) / 4 for key in ("requests", "unbroken_requests", "repeated_to")}
+        return replace(self, **budgets, follows_storms=False, fewest_windows=self.fewest_windows // 3)
 
 
 EVERY_REQUEST = Sample()

@@ -1,6 +1,6 @@
 """From a simulated period to a month's figures. The simulation supplies shares; the stated volume supplies totals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import add
@@ -17,9 +17,9 @@ from tco.sim.deployment import Deployment, Pool, Split
 from tco.sim.failures import availability, hazards_of
 from tco.sim.kernel.count import BUCKETS
 from tco.sim.kernel.jit import Records
-from tco.sim.kernel.state import ON_TIME, ROW
+from tco.sim.kernel.state import LATE, ON_TIME, ROW
 from tco.sim.period import attainment_of
-from tco.sim.result import Check, Latency, PoolUsage, Served, SimResult, Timeline
+from tco.sim.result import Check, Latency, PoolUsage, Served, SimResult, Timeline, WorkloadUsage
 from tco.sim.tally import BUCKET_EDGES_S, percentiles_s
 from tco.sim.workload import Workload
 from tco.units import HOURS_PER_MONTH
@@ -45,21 +45,28 @@ def summarise(
     monthly = by_pool * scales  # [pool, workload, field]
     histograms = [reduce(add, each) for each in zip(*(pool.histograms for pool in counts), strict=True)]
     buckets = np.array([each.sum(axis=0) for each in histograms]) * as_rows(scales)["retries"][:, None]
+    job_shares = {each.name: _done(each, rows[at], cells) for at, each in enumerate(workloads) if each.demand.job}
+    for at, each in enumerate(workloads):
+        if (done := job_shares.get(each.name, 1.0)) < 1:
+            _leave_undone(as_rows(monthly)[:, at], done)
+            attainment[at] *= done
     served = tuple(
         _served(each.name, monthly[:, at], buckets[at], attainment[at, :2, : len(each.targets)], error[at, WHOLE, 0])
         for at, each in enumerate(workloads)
     )
     checks = tuple(
-        Check(each.name, span, tier, float(attainment[at, span, tier]), target, float(error[at, span, tier]))
+        check
         for at, each in enumerate(workloads)
-        for span in (WHOLE, BUSY, FLEET_BUSY)
-        for tier, target in enumerate(each.targets.tolist())
+        for check in _checks(each, attainment[at], error[at], job_shares.get(each.name), served[at])
     )
+    timed = [at for at, each in enumerate(workloads) if not each.demand.job] or list(range(len(workloads)))
     together = served[0]
-    if len(workloads) > 1:
+    if len(workloads) > 1:  # A job's latencies are no one's wait, so they are left out.
         shares = np.average(attainment, axis=0, weights=np.broadcast_to(offered.clip(1e-300), attainment.shape))
         overall_error = np.linalg.norm(deviation[:, WHOLE, 0]) / offered[:, WHOLE].sum()
-        together = _served("", monthly.sum(axis=1), buckets.sum(axis=0), shares[[WHOLE, FLEET_BUSY], :1], overall_error)
+        totals = monthly.sum(axis=1)
+        as_rows(totals)["latency_sum_s"] = as_rows(monthly)["latency_sum_s"][:, timed].sum(axis=1)
+        together = _served("", totals, buckets[timed].sum(axis=0), shares[[WHOLE, FLEET_BUSY], :1], overall_error)
     return SimResult(
         served=together,
         workloads=served,
@@ -68,10 +75,11 @@ def summarise(
             for place, pool in enumerate(deployment.pools)
         ),
         checks=checks,
-        failure=Finding("backlog_only_grows") if unstable else _worst_miss(checks),
+        job_shares=job_shares,
+        failure=Finding("backlog_only_grows") if unstable else _worst_miss(checks, workloads, served, job_shares),
         unstable=unstable,
         deployment=deployment,
-        timeline=_timeline(rows, reduce(add, histograms), cells),
+        timeline=_timeline(rows, reduce(add, (histograms[at] for at in timed)), cells),
         simulated_requests=simulated_requests,
     )
 
@@ -124,10 +132,48 @@ def _latency(histogram: Floats, sum_s: float) -> Latency | None:
     return Latency(float(sum_s / histogram.sum() * 1000), *(percentiles_s(histogram, PERCENTILES) * 1000).tolist())
 
 
-def _worst_miss(checks: Sequence[Check]) -> Finding | None:
+def _done(job: Workload, rows: Records, cells: Cells) -> float:
+    """Of its slowest run. The requests that are still in flight as a run ends do not count."""
+    expected, runs = job.demand.expected.between(cells.bin_edges_s), job.demand.job_run_at(cells.bin_edges_s[:-1])
+    completed = rows["outcomes"][:, ON_TIME] + rows["outcomes"][:, LATE]
+    by_bin = expected * (completed / cells.summed(expected).clip(1e-300))[cells.bin_cells]
+    shares = [(by_bin[runs == run].sum() - job.in_flight) / expected[runs == run].sum() for run in set(runs) - {-1}]
+    return round(max(float(min(shares, default=1.0)), 0.0), 9)
+
+
+def _leave_undone(monthly: Records, done: float) -> None:
+    """What a job has not sent by its deadline is late."""
+    monthly["outcomes"][:, LATE] += monthly["outcomes"][:, ON_TIME] * (1 - done)
+    for counted in (monthly["outcomes"][:, ON_TIME], monthly["on_time_input_tokens"], monthly["on_time_output_tokens"]):
+        counted *= done
+
+
+def _checks(workload: Workload, attainment: Floats, error: Floats, done: float | None, served: Served) -> list[Check]:
+    """A job has one: all of it is done."""
+    if done is not None:
+        return [Check(workload.name, WHOLE, 0, min(done, 1 - served.rejected / served.offered), 1.0, 0.0)]
+    return [
+        Check(workload.name, span, tier, float(attainment[span, tier]), target, float(error[span, tier]))
+        for span in (WHOLE, BUSY, FLEET_BUSY)
+        for tier, target in enumerate(workload.targets.tolist())
+    ]
+
+
+def _worst_miss(
+    checks: Sequence[Check], workloads: Sequence[Workload], served: Sequence[Served], job_shares: Mapping[str, float]
+) -> Finding | None:
     worst = min(checks, key=Check.margin)
     if worst.margin() >= 0:
         return None
+    workload, own = next(pair for pair in zip(workloads, served, strict=True) if pair[0].name == worst.workload)
+    if job := workload.demand.job:
+        return Finding(
+            "job_is_not_done",
+            workload=workload.name,
+            done=job_shares[workload.name],
+            rejected=own.rejected / own.offered,
+            deadline_hours=job.deadline_hours,
+        )
     return Finding(
         "misses_slo",
         workload=worst.workload,
@@ -146,8 +192,21 @@ def _reaching(deployment: Deployment, place: int, workloads: Sequence[Workload])
 def _usage(pool: Pool, workloads: Sequence[Workload], monthly: Records, counts: Counts, cells: Cells) -> PoolUsage:
     """`monthly` has a row for each workload."""
     requests = monthly["outcomes"].sum(axis=1)
+    uncapped = pool.with_fleet(max_in_flight=None)
     work = PoolUsage(
         name=pool.name,
+        workloads=tuple(
+            WorkloadUsage(
+                requests=float(row["outcomes"].sum()),
+                input_tokens=float(row["input_tokens"]),
+                output_tokens=float(row["output_tokens"]),
+                flat_out_rps=flat_out_rps(uncapped, each) if pool.fit else None,
+            )
+            for each, row in zip(workloads, monthly, strict=True)
+        ),
+        backfill_caps=tuple(
+            (each.name, each.in_flight, each.demand.run_hours or 0.0) for each in workloads if each.in_flight
+        ),
         requests=float(requests.sum()),
         input_tokens=float(monthly["input_tokens"].sum()),
         output_tokens=float(monthly["output_tokens"].sum()),
@@ -165,7 +224,7 @@ def _usage(pool: Pool, workloads: Sequence[Workload], monthly: Records, counts: 
         sizes = tuple((size, each) for size, each in enumerate(hours.tolist()) if each > 1e-9)
         hourly = _per_second_by_step(counts.size_s @ np.arange(len(hours)), cells)
         peaks = ((_per_second_by_step(counts.size_s, cells) > 0) * np.arange(len(hours))).max(axis=1)
-    uncapped, mix = pool.with_fleet(max_in_flight=None), requests if requests.any() else np.ones(len(workloads))
+    mix = requests if requests.any() else np.ones(len(workloads))
     admitted_tokens = float(monthly["admitted_input_tokens"].sum())
     return replace(
         work,

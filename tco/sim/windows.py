@@ -4,6 +4,7 @@ Windows are ranked by pressure: their load, raised by any backlog. Those that ar
 where requests are missed, and every other window is interpolated between two of them.
 """
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from itertools import accumulate
@@ -11,11 +12,13 @@ from itertools import accumulate
 import numpy as np
 
 from tco.arrays import Flags, Floats, Ints
-from tco.sim.cells import Cells
+from tco.sim.cells import BUSY, Cells
 from tco.sim.workload import Workload
 from tco.traffic.demand import RatePath, even_edges
 from tco.traffic.swings import rate_path
 
+_SECOND_RANK = 0.003
+"""The top window may miss everything, so however few are simulated, the next lies within this share of it."""
 _PEAKINESS = 8
 """A window's load is its 8-norm, so that a short burst within it counts."""
 
@@ -52,7 +55,8 @@ class Windows:
         spans = cells.spans[..., cells.at(self.edges_s[:-1])].reshape(-1, len(self.starts_s))
         self.strata = np.tile(np.unique(spans, axis=1, return_inverse=True)[1].ravel(), (replications, 1))
         """Windows in the same busy hours, or in none, have the same number."""
-        self.is_busy = np.tile(spans.sum(axis=0) > len(workloads), (replications, 1))
+        judged = cells.spans[[not each.demand.job for each in workloads], BUSY:].any(axis=(0, 1))
+        self.is_busy = np.tile(judged[cells.at(self.edges_s[:-1])], (replications, 1))
 
         piece_edges_s = np.union1d(self.edges_s, cells.bin_edges_s)  # A piece lies in one window and in one cell.
         self._cell_count, self._piece_s = len(cells), np.diff(piece_edges_s)
@@ -94,7 +98,7 @@ class Windows:
         pressure = (self._peak_rps + 4 * backlog / self.edges_s[1]).ravel()
         ranked = np.flatnonzero(among)[np.argsort(-pressure[among.ravel()], kind="stable")]
         count = min(count, len(ranked))
-        crowding = 3 if self.is_busy[among].any() else 2
+        crowding = max(3, math.log(1 / _SECOND_RANK, max(count - 1, 2)))
         ranks = np.arange(count) + np.rint(np.linspace(0, 1, count) ** crowding * (len(ranked) - count)).astype(int)
         # Windows of equal pressure are spread over their representatives by rank.
         height = -pressure[ranked] + np.linspace(0, 1e-6, len(ranked)) * (pressure[ranked[0]] + 1e-9)

@@ -29,6 +29,8 @@ class Workload:
     name: str = ""
     priority: int = 0
     """Lower goes first."""
+    in_flight: int = 0
+    """For a job that shares a fleet: the requests that it keeps open, over all replicas."""
     prompt_tokens: tuple[float, float] = (0, math.inf)
     """Only the demand's prompts above the first length and up to the second: what one side of a split receives."""
 

@@ -12,8 +12,9 @@ from tco.sim.cells import WHOLE
 from tco.sim.deployment import Deployment, Pool, Single, Split
 from tco.sim.result import SimResult
 from tco.sim.workload import Workload
+from tco.sizing.bracket import smallest_passing
 from tco.sizing.feasibility import best_case, unreachable
-from tco.sizing.search import Search, is_open, most_serving, replicas_by_capacity, smallest_passing
+from tco.sizing.search import Search, is_open, most_serving, replicas_by_capacity
 from tco.sizing.trials import Trials
 
 Limits = Mapping[int, tuple[int, int]]
@@ -65,7 +66,7 @@ def _completed(
         result = replace(result, failure=_at_its_limit(result.failure, deployment.pools[place], step))
     elif not result.passes:
         larger = _is_slightly_short(result) and smallest_passing(
-            lambda each: trials.result(search.at(each)).passes, step, search.last_step, step, 0.005, 0.005
+            lambda each: trials.result(search.at(each)).score(), step, search.last_step, step, 0.005, 0.005
         )
         step, result = larger or step, trials.result(search.at(larger or step))
         result = result if larger else replace(result, failure=Finding("needs_a_spare", miss=result.failure))

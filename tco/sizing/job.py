@@ -11,7 +11,7 @@ from tco.sim.capacity import alone, saturation_rps
 from tco.sim.deployment import Deployment, Pool
 from tco.sim.failures import availability, hazards_of
 from tco.sim.kernel.state import E2E
-from tco.sim.result import PoolUsage, Served, SimResult
+from tco.sim.result import PoolUsage, Served, SimResult, WorkloadUsage
 from tco.sim.workload import Workload
 from tco.sizing.feasibility import best_case
 from tco.sizing.search import most_serving
@@ -38,6 +38,12 @@ def run_job(pool: Pool, workload: Workload, job: Job) -> SimResult:
             failure = Finding("job_runs_overlap", hours=run_hours, runs_per_month=job.runs_per_month)
     if not fits.all():
         failure = Finding("job_does_not_fit", share=float(1 - fits.mean()), also=failure)
+    own = WorkloadUsage(
+        requests=offered,
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        flat_out_rps=usage.flat_out_rps,
+    )
     served = Served(
         name=workload.name,
         offered=offered,
@@ -59,7 +65,11 @@ def run_job(pool: Pool, workload: Workload, job: Job) -> SimResult:
         e2e_ms=None,
     )
     return SimResult(
-        served=served, workloads=(served,), pools=(usage,), failure=failure, headroom=None if failure else headroom
+        served=served,
+        workloads=(served,),
+        pools=(replace(usage, workloads=(own,)),),
+        failure=failure,
+        headroom=None if failure else headroom,
     )
 
 

@@ -1,11 +1,10 @@
 """The search for one pool's size, or for its autoscaler's target."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import logit, ndtri
+from scipy.special import ndtri
 
 from tco.scenario.fleet import MAX_REPLICAS
 from tco.sim.capacity import alone, capacity, pace, saturation_rps
@@ -13,34 +12,16 @@ from tco.sim.deployment import Deployment, Overflow, Pool, Split
 from tco.sim.evaluate import Workloads
 from tco.sim.result import SimResult
 from tco.sim.workload import Workload
+from tco.sizing.bracket import smallest_passing
 from tco.sizing.trials import LARGE_FLEET, Trials
 from tco.traffic.swings import CLIP_SIGMAS
 
 _BATCHES_TO_SHOW_OVERLOAD = 200
 _TARGET_STEP, _LEAST_TARGET = 1.06, 0.05
+_NEAR = 1.3
+"""A search that is given a limit starts within this factor of it."""
 _PRECISION = {"rough": 0.015}
 """A search stops within this share of the size. For the other methods it is 0.5%."""
-
-
-def smallest_passing(
-    passes: Callable[[int], bool], guess: float, most: int, least: int = 1, stride: float = 0.05, precision: float = 0.0
-) -> int | None:
-    """Steps away from the guess, ever further, then bisects to one, or to `precision` as a share."""
-    failing, passing = least - 1, most + 1
-    size = min(max(round(guess), least), most)
-    while passing - failing > max(1, precision * failing) or (passing > most > failing):
-        if passes(size):
-            passing = size
-        else:
-            failing = size
-        if passing > most:
-            size = min(max(round(size * (1 + stride)), size + 1), most)
-        elif failing < least:
-            size = max(min(round(size / (1 + stride)), size - 1), least)
-        else:
-            size = (failing + passing) // 2
-        stride *= 2.5
-    return passing if passing <= most else None
 
 
 def is_open(pool: Pool) -> bool:
@@ -55,7 +36,12 @@ def most_serving(pool: Pool) -> int:
 
 def unprotected(deployment: Deployment) -> Deployment:
     """As a fleet is sized: with spares out of service, and failures off."""
-    pools = (replace(pool, preemptions_per_hour=0.0).with_fleet(spare=0, failures=None) for pool in deployment.pools)
+    pools = (
+        replace(pool, preemptions_per_hour=0.0, replicas_per_server=1, max_replicas=None).with_fleet(
+            spare=0, failures=None
+        )
+        for pool in deployment.pools
+    )
     return replace(deployment, pools=tuple(pools))
 
 
@@ -76,13 +62,16 @@ class Search:
 
     def smallest(self, least: int = 1, most: int = MAX_REPLICAS) -> int:
         """The first step that passes unprotected, or else the last."""
+        near = least if least > 1 else most if most < MAX_REPLICAS else None
         most = min(most, self.last_step)
         least = min(max(least, self._first_step), most)
         guess, stride = self._guess, 0.2 if self._pool.fleet.autoscale else 0.05
-        if rougher := self.trials.rougher:
+        if near and not self._pool.fleet.autoscale:
+            guess, stride = min(max(guess, near / _NEAR), near * _NEAR), 0.1
+        if (rougher := self.trials.rougher) and (self.trials.is_exact or self._pool.fleet.autoscale):
             guess, stride = replace(self, trials=rougher).smallest(least, most), 0.01
         precision = _PRECISION.get(self.trials.method, 0.005)
-        return smallest_passing(lambda step: self.result(step).passes, guess, most, least, stride, precision) or most
+        return smallest_passing(lambda step: self.result(step).score(), guess, most, least, stride, precision) or most
 
     def result(self, step: int) -> SimResult:
         return self.trials.result(unprotected(self.at(step)))
@@ -93,10 +82,8 @@ class Search:
             return None
         if replicas == 1 or replicas >= LARGE_FLEET:
             return min(max(self._guess, 0.01), 1.0) if replicas == 1 else float(replicas)
-        checks = zip(self.result(replicas - 1).checks, self.result(replicas).checks, strict=True)
-        odds = logit(np.clip([(a.attainment, a.target, b.attainment) for a, b in checks], 1e-3, 1 - 1e-5)).tolist()
-        parts = [(target - below) / (above - below) for below, target, above in odds if below < target < above]
-        return float(replicas - 1 + max(parts, default=1.0))
+        below, above = self.result(replicas - 1).score(), self.result(replicas).score()
+        return replicas - above / (above - below) if -math.inf < below < 0 <= above else float(replicas)
 
     def plausible(self, replicas: int) -> tuple[int, int]:
         """The least and the most replicas that another seed might pick."""

@@ -10,6 +10,7 @@ from tco.sim.capacity import capacity, pooled_rps
 from tco.sim.deployment import Pool
 from tco.sim.result import SimResult
 from tco.sizing import stress
+from tco.sizing.backfill import with_run_hours
 from tco.sizing.doubts import doubts
 from tco.sizing.feasibility import unreachable
 from tco.sizing.fleet_range import CAUTIOUS, OPTIMISTIC, at_end, fleets_at, leaves_room_to_queue
@@ -24,9 +25,10 @@ def size(task: SizingTask) -> Sizing:
     task = replace(
         task, deployment=replace(task.deployment, pools=tuple(map(_within_its_limits, task.deployment.pools)))
     )
-    workloads, trials = task.workloads, Trials(task.workloads, task.method)
-    if len(workloads) == 1 and (job := workloads[0].demand.job):
+    if len(task.workloads) == 1 and (job := task.workloads[0].demand.job):
         return _size_job(task, job)
+    task = replace(task, workloads=with_run_hours(task.deployment, task.workloads))
+    workloads, trials = task.workloads, Trials(task.workloads, task.method)
     deployment = at_end(task.deployment, workloads, CAUTIOUS if task.cautious else None)
     out_of_reach = unreachable(deployment, workloads)
     if (
@@ -36,7 +38,7 @@ def size(task: SizingTask) -> Sizing:
     ):
         return Sizing(options=(), unreachable=out_of_reach)
     fleets = _cautious_fleets(task, trials) if task.cautious else fleets_for(trials, deployment)
-    if all(each.fails_at_any_size for each in fleets):
+    if all(each.fails_at_any_size and min(each.result.job_shares.values(), default=1) >= 1 for each in fleets):
         reached = unreachable(deployment, workloads, fleets[0].result.checks)
         if reached:
             return Sizing(options=(), unreachable=reached, simulated_requests=trials.simulated_requests)

@@ -12,8 +12,9 @@ from tco.sim.evaluate import Workloads
 from tco.sim.failures import without_servers
 from tco.sim.result import SimResult
 from tco.sim.workload import Workload
+from tco.sizing.bracket import smallest_passing
 from tco.sizing.fleets import SizedFleet
-from tco.sizing.search import replicas_by_capacity, smallest_passing, unprotected
+from tco.sizing.search import replicas_by_capacity, unprotected
 from tco.sizing.task import Outage, Recovery
 from tco.sizing.trials import SAMPLES, Trials
 from tco.traffic.demand import Demand
@@ -22,6 +23,8 @@ _GROWTH_STEP, _GROWTH_PRECISION = 1.02, 0.04
 """Headroom is found to one step, or to this share of the steps where they are many."""
 _FAR_BEYOND = 20
 """No fleet bears so many times what its replicas' capacity suggests."""
+_FEW = 3
+"""Attainment falls too steeply between such small fleets to show where it crosses the target."""
 _BINS, _REQUESTS_PER_BIN = 100, 200
 
 
@@ -39,27 +42,28 @@ def headroom(trials: Trials, fleet: SizedFleet) -> float | None:
         if policy := (pool := deployment.pools[search.place]).fleet.autoscale:
             deployment = deployment.with_pool(search.place, pool.with_fleet(replicas=policy.max, autoscale=None))
     errors = 0 if trials.method == "exact" else -1  # On one sample, only a clear pass is sure to be found again.
-    sample = SAMPLES["exact" if trials.method == "exact" else "sampled"][0]
-
-    sample = replace(sample, repeated_to=0) if trials.method == "stated" else sample
+    sample, larger, *_ = SAMPLES["exact" if trials.method == "exact" else "sampled"]
+    if trials.method == "stated":
+        sample = replace(sample, repeated_to=0)
+    elif trials.has_tried(deployment, larger):
+        sample = larger
     borne = [0]
 
-    def fails(step: int) -> bool:
-        result = replace(trials, workloads=_grown(trials.workloads, _GROWTH_STEP**step)).on(deployment, sample)
-        if result.unstable or min(check.margin(errors) for check in result.checks) < 0:
-            return True
-        borne.append(step)
-        return False
+    def shortfall(step: int) -> float:
+        grown = replace(trials, workloads=_grown(trials.workloads, _GROWTH_STEP**step))
+        if (score := grown.on(deployment, sample).score(errors)) >= 0:
+            borne.append(step)
+        return -score - 1e-12
 
     def by_capacity(times: float) -> float:
         workloads = _grown(trials.workloads, times)
         return times * sum(pool.most_running / (replicas_by_capacity(pool, workloads) or 1) for pool in hosted)
 
-    needed = [each.needed_replicas(step) for each, step in fleet.searches if len(hosted) == 1 and step > 1]
+    needed = [each.needed_replicas(step) for each, step in fleet.searches if len(hosted) == 1 and step > _FEW]
     times = hosted[0].most_running / needed[0] if needed and needed[0] else by_capacity(by_capacity(1))
     guess = max(math.log(times, _GROWTH_STEP), 1)
     most = math.ceil(guess + math.log(_FAR_BEYOND, _GROWTH_STEP))
-    smallest_passing(fails, guess, most, stride=max(1 / guess, _GROWTH_PRECISION), precision=_GROWTH_PRECISION)
+    smallest_passing(shortfall, guess, most, stride=max(2 / guess, _GROWTH_PRECISION), precision=_GROWTH_PRECISION)
     return math.floor((_GROWTH_STEP ** max(borne) - 1) * 1000) / 1000
 
 
@@ -85,7 +89,10 @@ def outage(trials: Trials, fleet: SizedFleet) -> Outage | None:
 
 
 def _busy_hour_attainment(result: SimResult) -> float:
-    return min(check.attainment for check in result.checks if check.span == BUSY and check.tier == 0)
+    return min(
+        (check.attainment for check in result.checks if check.span == BUSY and check.tier == 0),
+        default=result.served.attainment,
+    )
 
 
 def recovery(trials: Trials, fleet: SizedFleet, workload: Workload, spike: Spike) -> Recovery:

@@ -1,25 +1,38 @@
 """Tries deployments on a sample that grows only while the result is too near its target to call."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from tco.sim.deployment import Deployment
 from tco.sim.evaluate import Workloads, evaluate
 from tco.sim.result import SimResult
 from tco.sim.sample import EVERY_REQUEST, Sample
+from tco.sizing.backfill import with_caps
 from tco.sizing.task import Method
+
+_Trial = tuple[Deployment, Workloads, Sample]
 
 LARGE_FLEET = 50
 """From this size on, one replica is within 2% of the fleet, so it is not worth a larger sample."""
-_BUDGETS = (400e3, 1.6e6, 5e6)
+_BUDGETS = (250e3, 1.2e6, 5e6)
 _SAMPLED = tuple(
-    Sample(requests=each, unbroken_requests=12e6, fewest_replicas=32, repeated_to=each) for each in _BUDGETS
+    Sample(requests=each, unbroken_requests=6e6, fewest_replicas=32, repeated_to=each) for each in _BUDGETS
 )
 SAMPLES: dict[Method, tuple[Sample, ...]] = {
     "stated": (EVERY_REQUEST,),
     "exact": tuple(Sample(repeated_to=each) for each in _BUDGETS),
     "sampled": _SAMPLED,
     "quick": _SAMPLED,
-    "rough": (Sample(requests=100e3, unbroken_requests=1.5e6, fewest_windows=8, fewest_replicas=16, repeated_to=60e3),),
+    "rough": (
+        Sample(
+            requests=80e3,
+            unbroken_requests=1e6,
+            follows_storms=False,
+            fewest_windows=6,
+            fewest_replicas=16,
+            repeated_to=60e3,
+        ),
+    ),
 }
 
 
@@ -29,7 +42,9 @@ class Trials:
 
     workloads: Workloads
     method: Method
-    _results: dict[tuple[Deployment, Workloads, Sample], SimResult] = field(default_factory=dict)
+    _results: dict[_Trial, SimResult] = field(default_factory=dict)
+    _capped: dict[_Trial, Workloads] = field(default_factory=dict)
+    """The workloads of each trial, with the caps that its jobs were given."""
 
     @property
     def simulated_requests(self) -> int:
@@ -59,8 +74,19 @@ class Trials:
                 result = self.on(deployment, sample)
         return result
 
+    def has_tried(self, deployment: Deployment, sample: Sample) -> bool:
+        return (deployment, self.workloads, sample) in self._capped
+
     def on(self, deployment: Deployment, sample: Sample) -> SimResult:
         key = deployment, self.workloads, sample
+        if key not in self._capped:
+            passing = (tried for (_, tried, _), result in reversed(self._results.items()) if result.passes)
+            run = partial(self._evaluate, deployment, replace(sample, edges_s=()))
+            self._capped[key] = with_caps(deployment, self.workloads, next(passing, ()), run)
+        return self._evaluate(deployment, sample, self._capped[key])
+
+    def _evaluate(self, deployment: Deployment, sample: Sample, workloads: Workloads) -> SimResult:
+        key = deployment, workloads, sample
         if key not in self._results:
             self._results[key] = evaluate(*key)
         return self._results[key]

@@ -8,7 +8,7 @@ from pytest import approx
 from tco.report.sentences import sentence
 from tco.scenario.targets import Slo, Tier
 from tco.scenario.traffic import Job
-from tco.sizing.search import smallest_passing
+from tco.sizing.bracket import smallest_passing
 from tests.sizing.tasks import CPU, GPU, ONE_SLOT, SLO, STEADY, pool, replica_hours, run, sized
 
 A_DAY = {"rate_rps": 12, "duration_s": 86_400}
@@ -19,9 +19,14 @@ def replicas(sizing):
     return sizing.options[0].pools[0].replicas
 
 
-@given(answer=st.integers(1, 400), guess=st.floats(0.1, 1e4), most=st.integers(1, 500))
-def test_the_search_finds_the_smallest_size_that_passes(answer, guess, most):
-    assert smallest_passing(lambda size: size >= answer, guess, most) == (answer if answer <= most else None)
+@given(
+    answer=st.integers(1, 400),
+    guess=st.floats(0.1, 1e4),
+    most=st.integers(1, 500),
+    shape=st.sampled_from([float, math.atan, lambda x: x**3, lambda x: 0 if x >= 0 else -math.inf]),
+)
+def test_the_search_finds_the_smallest_size_that_passes(answer, guess, most, shape):
+    assert smallest_passing(lambda size: shape(size - answer), guess, most) == (answer if answer <= most else None)
 
 
 def test_the_fleet_passes_and_one_replica_fewer_does_not():

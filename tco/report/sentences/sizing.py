@@ -87,6 +87,13 @@ def job_is_late(workload: str, hours: float, deadline_hours: float) -> str:
 
 
 @words
+def job_is_not_done(workload: str, done: float, rejected: float, deadline_hours: float) -> str:
+    if rejected:
+        return f"rejects {percent(rejected)} of the requests of {workload}, which exceed max_context or the KV cache"
+    return f"finishes only {_rounded_down(done)} of {workload} by its deadline of {deadline_hours:g} hours"
+
+
+@words
 def job_runs_overlap(hours: float, runs_per_month: float) -> str:
     return f"needs {figure(hours)} hours a run, so {runs_per_month:g} runs do not fit in a month"
 
