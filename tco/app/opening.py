@@ -6,6 +6,7 @@ A new one starts from the paths given to `tco app`, or else from an example that
 import json
 import os
 import shutil
+import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -34,7 +35,8 @@ def choose(paths: Sequence[Path], settings: Sequence[str] = ()) -> None:
     """Refuses bad input now, in the terminal, and not later in each visitor's browser."""
     os.environ[VARIABLE] = json.dumps([str(path.absolute()) for path in paths])
     os.environ[SETTINGS_VARIABLE] = json.dumps(list(settings))
-    delete(new_plan(store.new_token()))
+    with tempfile.TemporaryDirectory() as scratch:
+        _open_as_asked(Plan(Path(scratch).resolve()))
 
 
 def plan_at(plan_id: object, browser: str) -> tuple[Plan, str]:
@@ -54,19 +56,23 @@ def plan_at(plan_id: object, browser: str) -> tuple[Plan, str]:
 
 
 def new_plan(browser: str) -> Plan:
-    paths = [Path(path) for path in json.loads(os.environ.get(VARIABLE, "[]"))]
     with _created(browser) as plan:
-        open_paths(plan, paths or [examples_root() / FIRST_EXAMPLE], is_example=not paths)
-        if settings := json.loads(os.environ.get(SETTINGS_VARIABLE, "[]")):
-            plan.accept(with_settings(plan.scenario, settings), "The settings of the command")
+        _open_as_asked(plan)
     return plan
 
 
-def open_paths(plan: Plan, paths: Sequence[Path], is_example: bool = False) -> None:
+def _open_as_asked(plan: Plan) -> None:
+    paths = [Path(path) for path in json.loads(os.environ.get(VARIABLE, "[]"))]
+    settings = json.loads(os.environ.get(SETTINGS_VARIABLE, "[]"))
+    open_paths(plan, paths or [examples_root() / FIRST_EXAMPLE], is_example=not paths, settings=settings)
+
+
+def open_paths(plan: Plan, paths: Sequence[Path], is_example: bool = False, settings: Sequence[str] = ()) -> None:
     """Only for paths that the server's owner chose."""
     trusted = Planner()
     with naming(scenario_file(paths)):
-        scenario = copied(trusted.scenario_for(paths), trusted.sources, plan.new_folder(), plan.planner.sources)
+        asked = with_settings(trusted.scenario_for(paths), settings)
+        scenario = copied(asked, trusted.sources, plan.new_folder(), plan.planner.sources)
         plan.start(scenario, "Opening an example", is_example)
 
 
@@ -93,7 +99,8 @@ def _copy(original: Plan, browser: str) -> Plan:
         if store.room_bytes(plan.home) < 0:
             raise InputError("This server has no room for a copy of that plan. Open one of yours and delete it.")
         plan.begin(original.revision)
-        plan.remember(notes=original.history.notes)
+        if original.history.notes:
+            plan.remember(notes=original.history.notes)
     return plan
 
 

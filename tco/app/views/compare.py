@@ -24,7 +24,7 @@ _WITH_THE_FRONTIER = ("ttft_ms", "tpot_ms", "e2e_ms", "peak")
 def show(visit: Visit) -> None:
     plan = visit.plan
     with st.container():
-        if plan.revision.example and len(plan.history.revisions) == 1:
+        if plan.revision.example == plan.revision.toml and len(plan.history.revisions) == 1:
             parts.title("What would you like to compare?", "Or look round the example below.")
             start.choices(visit)
     parts.title(plan.scenario.name)
