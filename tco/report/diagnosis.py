@@ -11,7 +11,7 @@ from tco.finding import Finding
 from tco.report import diagnosis_explanation as explanation
 from tco.report.document import Document
 from tco.report.findings import question
-from tco.report.sentences import sentence, warning_documents
+from tco.report.sentences import Place, sentence, warning_documents
 from tco.report.terminal_parts import bullets, plain, section, warnings
 from tco.wording import money
 
@@ -54,12 +54,12 @@ def diagnosis_entry(diagnosis: Diagnosis) -> Document:
     }
 
 
-def diagnosis_lists(diagnosis: Diagnosis) -> dict[str, list[str]]:
+def diagnosis_lists(diagnosis: Diagnosis, place: Place = "terminal") -> dict[str, list[str]]:
     """What follows the verdict and the first remedy, by heading."""
     return {
         "Evidence": list(explanation.evidence(diagnosis)),
         "Other remedies": [sentence(each.finding) for each in diagnosis.remedies if each is not diagnosis.try_first],
-        "Cannot tell": [f"{each.question}. {each.measurement}" for each in explanation.unknowns(diagnosis)],
+        "Cannot tell": [f"{each.question}. {each.measurement}" for each in explanation.unknowns(diagnosis, place)],
         "Assumed": list(map(sentence, diagnosis.specification.origins)),
     }
 

@@ -1,15 +1,30 @@
 """A diagnosis in words: the verdict, the evidence, and what the evidence cannot tell."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from tco.analyses.diagnosis.pipeline import PCIE_4_GB_PER_S
 from tco.analyses.diagnosis.results import Diagnosis, Knee, RooflinePoint, Specification
 from tco.analyses.diagnosis.roofline import LIGHT_BATCH
+from tco.report.sentences import Place
 from tco.report.sentences.diagnosis import LIMIT_NAMES, PHASE_NAMES
 from tco.wording import figure, listed, percent
 
 BOUND_NAMES = {"memory": "memory-bound", "compute": "compute-bound", "overhead": "limited by launch and host overhead"}
+_BOXES = {
+    "parameters_b": "Parameters",
+    "active_parameters_b": "Active",
+    "precision": "Precision",
+    "weights_gb": "Weights",
+    "kv_kb_per_token": "KV a token",
+    "hardware": "Hardware",
+    "bandwidth_gb_per_s": "Bandwidth",
+    "tflops": "Compute",
+    "max_batch": "Largest batch",
+    "host_cores": "host cores",
+    "facts.stages_ms": "the times of its stages",
+}
+"""What the app's Diagnose page calls each key."""
 
 
 @dataclass(frozen=True)
@@ -73,25 +88,26 @@ def evidence(diagnosis: Diagnosis) -> Iterator[str]:
         yield f"Its {facts.transfer_mb:g} MB take at least {figure(pipeline.link_ms)} ms over the host link ({link})."
 
 
-def unknowns(diagnosis: Diagnosis) -> Iterator[Unknown]:
+def unknowns(diagnosis: Diagnosis, place: Place = "terminal") -> Iterator[Unknown]:
+    named = _BOXES if place == "app" else {key: key for key in _BOXES}
     if not diagnosis.curve.has_tokens:
         yield Unknown(
             "Whether memory or compute limits it, since the work has no tokens to count",
             "Profile one batch, or add input_tokens, with output_tokens = 1, for a text model.",
         )
     else:
-        yield from _missing_facts(diagnosis.specification, diagnosis.curve.hardware)
-        yield from _missing_steps(diagnosis)
+        yield from _missing_facts(diagnosis.specification, diagnosis.curve.hardware, named)
+        yield from _missing_steps(diagnosis, named)
     if diagnosis.knee and diagnosis.knee.stopped_by == "unmeasured":
         yield Unknown(
             f"What happens above a batch of {diagnosis.knee.max_batch:,}, the most that was measured",
-            f"Measure at {2 * diagnosis.knee.max_batch:,} requests in flight, or state the server's max_batch.",
+            f"Measure at {2 * diagnosis.knee.max_batch:,} requests in flight, "
+            f"or state the server's {named['max_batch']}.",
         )
     if diagnosis.pipeline.is_bound is None and diagnosis.specification.kind != "cpu":
-        cores = (
-            f"{2 * diagnosis.curve.host_cores} host_cores" if diagnosis.curve.host_cores else "two counts of host_cores"
-        )
-        yield Unknown("Whether the host holds the device back", f"Measure it at {cores}, or give facts.stages_ms.")
+        count = 2 * diagnosis.curve.host_cores if diagnosis.curve.host_cores else "two counts of"
+        mend = f"Measure it at {count} {named['host_cores']}, or give {named['facts.stages_ms']}."
+        yield Unknown("Whether the host holds the device back", mend)
 
 
 def _apart(diagnosis: Diagnosis) -> list[RooflinePoint]:
@@ -140,21 +156,24 @@ def _sweep(knee: Knee, cache_is_derived: bool) -> Iterator[str]:
         yield f"The KV cache holds about {knee.kv_cache_batch:,.0f} such requests{basis}."
 
 
-def _missing_facts(spec: Specification, hardware: str | None) -> Iterator[Unknown]:
+def _missing_facts(spec: Specification, hardware: str | None, named: Mapping[str, str]) -> Iterator[Unknown]:
     if spec.weights_gb is None:
-        missing = ["parameters_b"] * (spec.parameters_b is None) + ["precision"] * (spec.bits is None)
-        yield Unknown("The decode floor, without the size of the weights", f"Give {listed(missing)}, or weights_gb.")
+        missing = [named["parameters_b"]] * (spec.parameters_b is None) + [named["precision"]] * (spec.bits is None)
+        mend = f"Give {listed(missing)}, or {named['weights_gb']}."
+        yield Unknown("The decode floor, without the size of the weights", mend)
     elif spec.active_weights_gb is None:
-        yield Unknown("The decode floor of a mixture of experts", "Give parameters_b and active_parameters_b.")
+        mend = f"Give {named['parameters_b']} and {named['active_parameters_b']}."
+        yield Unknown("The decode floor of a mixture of experts", mend)
     if spec.bandwidth_gb_per_s is None or spec.may_be_a_slice:
-        tool = "Measure it there with STREAM, and give" if spec.kind == "cpu" else "Give hardware, or"
+        tool = "Measure it there with STREAM, and give" if spec.kind == "cpu" else f"Give {named['hardware']}, or"
         where = f"{hardware!r} gets" if hardware else "the device has"
-        yield Unknown(f"How much memory bandwidth {where}", f"{tool} bandwidth_gb_per_s.")
+        yield Unknown(f"How much memory bandwidth {where}", f"{tool} {named['bandwidth_gb_per_s']}.")
     if spec.tflops is None:
-        yield Unknown("How near it comes to the compute roof", "Time a large matrix product there, and give tflops.")
+        mend = f"Time a large matrix product there, and give {named['tflops']}."
+        yield Unknown("How near it comes to the compute roof", mend)
 
 
-def _missing_steps(diagnosis: Diagnosis) -> Iterator[Unknown]:
+def _missing_steps(diagnosis: Diagnosis, named: Mapping[str, str]) -> Iterator[Unknown]:
     decode, prefill, loaded = diagnosis.phase("decode"), diagnosis.phase("prefill"), diagnosis.phase("loaded")
     generates = any((point.output_tokens or 0) > 1 for point in diagnosis.curve.points)
     wanted = [("decode", "TPOT", decode)] * generates + [("prefill", "TTFT and input_tokens", prefill)]
@@ -167,4 +186,4 @@ def _missing_steps(diagnosis: Diagnosis) -> Iterator[Unknown]:
         and loaded.bound != "compute"
         and diagnosis.specification.kv_kb_per_token is None
     ):
-        yield Unknown("How much bandwidth the KV cache takes under load", "Give kv_kb_per_token.")
+        yield Unknown("How much bandwidth the KV cache takes under load", f"Give {named['kv_kb_per_token']}.")

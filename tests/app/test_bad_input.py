@@ -66,8 +66,10 @@ def test_two_values_that_are_valid_only_together_are_applied_together(app):
 def test_a_scenario_that_cannot_be_compared_shows_no_result_and_can_be_undone(start):
     app = start(candidate("gpu", rent={"hourly": 1}), traffic={"rate_rps": 2, "duration_s": 600})
     before = app.answer
-    app.go("export").draft('profile = "flat"', f"profile = {[0] * 23 + [1]}").click("Apply")
-    assert "no request arrives" in app.problems[0]
+    app.go("export").draft("[traffic]", '[quality]\nbaseline = "gpu"\nshare_of_baseline = 0.9\n[traffic]').click(
+        "Apply"
+    )
+    assert "has no score" in app.problems[0]
     assert before not in app.text
     assert (app.click("Undo").problems, app.answer) == ([], before)
 

@@ -291,6 +291,7 @@ def test_a_pinned_result_shows_what_changed(app):
 def test_diagnose_draws_a_roofline_once_it_has_the_facts(start):
     app = start(candidate("gpu", precision="bf16")).go("diagnose")
     assert not app.charts
+    assert "Give Parameters, or Weights." in app.text
     app.type("Parameters", "7B").type("Bandwidth", "800").type("Compute", "100")
     assert "oofline" in app.charts[0]
     assert "17.5 ms" in app.text  # 14 GB at 800 GB/s

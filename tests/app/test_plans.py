@@ -177,7 +177,10 @@ def test_after_any_edits_the_boxes_the_screen_the_files_and_the_command_agree(ap
             continue
         saved = json.loads(app.go("export").download("JSON"))
         again = compared_bundle(app.download("Bundle"), tmp_path)
-        assert app.answer == saved["verdict"] == again["verdict"]
+        on_screen = app.answer
+        assert (
+            on_screen.replace("type one in the sidebar", "--price NAME=HOURLY") == saved["verdict"] == again["verdict"]
+        )
         assert [each["monthly_cost"] for each in saved["candidates"]] == [
             each["monthly_cost"] for each in again["candidates"]
         ]
@@ -189,7 +192,7 @@ def test_after_any_edits_the_boxes_the_screen_the_files_and_the_command_agree(ap
             assert float(app.box(f"Price of {each['name']}") or 0) == (price or 0)
         restarted()
         app = App(app.plan.id)
-        assert app.answer == saved["verdict"]
+        assert app.answer == on_screen
     while app.plan.history.at:
         app.plan.step(-1)
     assert app.plan.revision.toml == first

@@ -76,5 +76,5 @@ def show(visit: Visit) -> None:
         "else.",
     )
     parts.warnings(diagnosis.notices)
-    for title, items in diagnosis_lists(diagnosis).items():
+    for title, items in diagnosis_lists(diagnosis, "app").items():
         parts.bullets(items, title)
