@@ -28,6 +28,7 @@ Xlsx = Annotated[Path | None, _target("--xlsx", "Write a workbook with live form
 Html = Annotated[Path | None, _target("--html", "Write a page with charts, which opens offline.")]
 Csv = Annotated[Path | None, _target("--csv", "Write the results, one row a candidate.")]
 Markdown = Annotated[Path | None, _target("--markdown", "Write a summary for a ticket.")]
+RequestLog = Annotated[Path | None, _target("--request-log", "Write the first replication, one CSV row a request.")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,12 +37,15 @@ class Exports:
     html: Path | None = None
     csv: Path | None = None
     markdown: Path | None = None
+    request_log: Path | None = None
     baseline: Path | None = None
     """An input that the scenario knows nothing of."""
 
     @property
     def targets(self) -> dict[str, Path]:
-        return {kind: path for kind in ("csv", "markdown", "xlsx", "html") if (path := getattr(self, kind))}
+        return {
+            kind: path for kind in ("csv", "markdown", "xlsx", "html", "request_log") if (path := getattr(self, kind))
+        }
 
     def check(self, planner: "Planner", scenario: "Scenario", named: Iterable[Path]) -> None:
         """`named` are the files on the command line."""

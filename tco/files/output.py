@@ -37,13 +37,13 @@ def _check(target: Path, inputs: Iterable[Path]) -> None:
     tempfile.TemporaryFile(dir=target.resolve().parent).close()
 
 
-def write_atomically(target: Path, content: bytes) -> None:
+def write_atomically(target: Path, content: bytes | Iterable[bytes]) -> None:
     """Replace `target` in one step, or leave it as it was."""
     real = target.resolve()
     draft = real.with_name(f".{real.name[:40]}.{os.urandom(4).hex()}.tmp")
     try:
         with draft.open("xb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         if real.exists():

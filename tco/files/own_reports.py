@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 _END_BYTES = 256
+_TABLES = (b"name,status,rank,recommended,", b"candidate,workload,arrival_s,")
 _SHEETS = tuple(f'<sheet name="{name}"'.encode() for name in ("Summary", "Inputs", "Costs", "Cash flow"))
 
 
@@ -24,4 +25,4 @@ def is_own_report(path: Path) -> bool:
     except Exception:  # A damaged archive fails in many ways. Whoever reads it next says what is wrong.
         return False
     is_page = b'<meta name="generator" content="tco ' in head
-    return is_page or head.startswith(b"name,status,rank,recommended,") or b"\nMade by tco " in tail
+    return is_page or head.startswith(_TABLES) or b"\nMade by tco " in tail

@@ -1,6 +1,6 @@
 """The files that one comparison can become. What several of them show is worked out once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,10 +10,12 @@ from tco.analyses.diagnosis import diagnose
 from tco.analyses.sensitivity import sensitivity
 from tco.comparison.planner import Planner
 from tco.comparison.results import Comparison
+from tco.comparison.study import resolve
 from tco.errors import InputError
 from tco.finding import Finding
 from tco.report.csv_table import csv_report
 from tco.report.markdown import markdown_report
+from tco.report.request_log import request_log_csv
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,11 @@ class Bundle:
 
     def csv(self) -> bytes:
         return csv_report(self.comparison)
+
+    def request_log(self) -> Iterator[bytes]:
+        return request_log_csv(
+            self.comparison.candidates, resolve(self.comparison.stated, self.planner.sources).workloads
+        )
 
     def markdown(self) -> bytes:
         return markdown_report(self.comparison, self.years).encode()

@@ -21,12 +21,13 @@ def check_targets(targets: Targets, planner: Planner, scenario: Scenario, named:
     inputs = [*named, *_files_of(scenario, planner)]
     earlier: dict[str, Path] = {}
     for kind, target in targets.items():
+        flag = kind.replace("_", "-")
         if twin := next((other for other, path in earlier.items() if _are_one_file(path, target)), None):
-            raise InputError(f"{target}: is given to both --{twin} and --{kind}. Give each its own file.")
+            raise InputError(f"{target}: is given to both --{twin} and --{flag}. Give each its own file.")
         check_writable(target, inputs)
         if target.is_file() and is_result(target):  # After a slip such as `--csv runs/*.csv`, it is no input.
-            raise InputError(f"{target}: holds measurements, which --{kind} never overwrites. Choose another name.")
-        earlier[kind] = target
+            raise InputError(f"{target}: holds measurements, which --{flag} never overwrites. Choose another name.")
+        earlier[flag] = target
 
 
 def write_reports(targets: Targets, bundle: Bundle) -> Iterator[Path | InputError]:

@@ -34,11 +34,21 @@ def doubts(task: SizingTask, trials: Trials, fleets: Sequence[SizedFleet], outag
     wanted_s = _WARMUPS_IN_A_PERIOD * max(pace(pool, each).warmup_s for pool in hosted for each in workloads)
     if period_s < wanted_s:
         yield Finding("short_period", period_s=period_s, wanted_s=math.ceil(wanted_s))
+    yield from _outgrown(task)
     if all(each.result.unstable for each in fleets):
         yield Finding("unstable")
     is_random = not all(each.demand.trace for each in workloads)
     if task.method == "stated" and 0 < result.simulated_requests < _FEW_REQUESTS and is_random:
         yield Finding("few_requests", requests=result.simulated_requests)
+
+
+def _outgrown(task: SizingTask) -> Iterator[Finding]:
+    limit = max(pool.max_request_tokens for pool in task.deployment.pools)
+    for each in task.workloads:
+        tokens = each.lengths.input_tokens.astype(int) + each.lengths.output_tokens
+        if each.demand.traffic.conversations and tokens.max() > limit:
+            share = float((tokens > limit).mean())
+            yield Finding("conversations_outgrow_context", workload=each.name, share=share, limit_tokens=limit)
 
 
 def _lower_ceiling(trials: Trials, deployment: Deployment, result: SimResult) -> Iterator[Finding]:

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from tco.cli.console import DetailsFlag, JsonFlag
-from tco.cli.exports import Csv, Exports, Html, Markdown, Xlsx
+from tco.cli.exports import Csv, Exports, Html, Markdown, RequestLog, Xlsx
 from tco.cli.options import AllWarningsFlag, CheckFlag, ScenarioFlags, Scheduler, with_scenario_flags
 
 
@@ -16,6 +16,7 @@ def command(
     html: Html = None,
     csv: Csv = None,
     markdown: Markdown = None,
+    request_log: RequestLog = None,
     check: CheckFlag = False,
     details: DetailsFlag = False,
     all_warnings: AllWarningsFlag = False,
@@ -25,7 +26,7 @@ def command(
     """Run the stated fleets on every request, with no search."""
     from tco.cli.running import compared, planner_with_progress, show
 
-    exports = Exports(xlsx=xlsx, html=html, csv=csv, markdown=markdown)
+    exports = Exports(xlsx=xlsx, html=html, csv=csv, markdown=markdown, request_log=request_log)
     with planner_with_progress(scheduler) as planner:
         comparison = compared([scenario], flags, "stated", planner, exports)
         failure = exports.write(planner, comparison)

@@ -151,6 +151,15 @@ def unstable() -> str:
 
 
 @warning
+def conversations_outgrow_context(workload: str, share: float, limit_tokens: int) -> str:
+    return (
+        f"Conversations{f' of {workload}' if workload else ''} outgrow the {limit_tokens:,} tokens that max_context or "
+        f"the KV cache allows, so {percent(share)} of their requests are rejected. If clients compact their history, "
+        "set conversations.max_context."
+    )
+
+
+@warning
 def few_requests(requests: int) -> str:
     return (
         f"Only {requests:,} requests were simulated, so attainment and percentiles are rough. Raise replications or "
