@@ -68,7 +68,7 @@ def simulate_period(
         return period.by_windows(sample.requests, period.warmup_s, lasts_s)
     if period.scaling_s:
         return period.unbroken(period.warmup_s + 2 * period.scaling_s)
-    if period.cost <= 2 * sample.requests:
+    if period.cost <= sample.whole_up_to:
         return period.every_request()
     sampled = period.by_windows(sample.requests, period.warmup_s)
     # A storm only makes things worse, so a fleet that already fails is followed only where that costs little.
@@ -247,6 +247,8 @@ class _Period:
 
     def _share_to_simulate(self) -> float:
         """The share of the traffic that a whole number of the smallest pool's replicas would get."""
+        if self._requests * self._replications <= self._sample.whole_up_to:
+            return 1.0
         fewest = self._sample.fewest_replicas
         smallest = min(
             scaling.wanted(self._in_flight) if (scaling := scaling_of(pool)) else pool.most_running

@@ -9,7 +9,9 @@ class Sample:
     """Budgets are in simulated requests. The defaults leave nothing out."""
 
     requests: float = math.inf
-    """A period of over twice as many is estimated from windows that hold about so many."""
+    """What the windows hold that stand for the period."""
+    whole_up_to: float = math.inf
+    """A period of so many, over all replications, is simulated whole."""
     unbroken_requests: float = math.inf
     """The budget where state carries over from hour to hour: under an autoscaler, and in a retry storm."""
     follows_storms: bool = True
@@ -24,7 +26,9 @@ class Sample:
 
     def smaller(self) -> "Sample":
         """One that leaves nothing out still does not."""
-        budgets = {key: getattr(self, key) / 4 for key in ("requests", "unbroken_requests", "repeated_to")}
+        budgets = {
+            key: getattr(self, key) / 4 for key in ("requests", "whole_up_to", "unbroken_requests", "repeated_to")
+        }
         return replace(self, **budgets, follows_storms=False, fewest_windows=self.fewest_windows // 3)
 
 

@@ -21,6 +21,7 @@ Limits = Mapping[int, tuple[int, int]]
 """By a pool's place: the least and the most replicas to consider."""
 
 _PRIMARY_SIZES = 10
+_CAP_SHARES = (1, 0.85, 0.7)
 _MADE_UP_BY_REPLICAS = 0.2
 """Failures that add more than this share to the misses that the SLO allows call for a spare, not a larger fleet."""
 
@@ -109,7 +110,6 @@ def _with_its_share_of_slack(deployment: Deployment, whole: Workload, side: Work
 def _overflowing(trials: Trials, deployment: Deployment) -> Iterator[SizedFleet]:
     """Only prices can say how large the primary should be, so there are several, and each pool alone among them."""
     primary, overflow = deployment.pools
-    cap = primary.fleet.max_in_flight or min(safe_in_flight(primary, each) for each in trials.workloads)
     primary_alone = Deployment((primary, _unused(overflow)), Single(0))
     if primary.fleet.stated("replicas", "autoscale"):
         primaries = [_completed(trials, primary_alone, 0, {}).deployment.pools[0] if is_open(primary) else primary]
@@ -119,12 +119,23 @@ def _overflowing(trials: Trials, deployment: Deployment) -> Iterator[SizedFleet]
         sizes = np.unique(np.rint(np.linspace(0, most, count + 1)).astype(int).clip(1))
         primaries = [primary.with_fleet(replicas=size) for size in sizes.tolist()]
     for pool in primaries:
-        yield _completed(trials, deployment.with_pool(0, pool.with_fleet(max_in_flight=cap)), 1, {})
+        yield _completed(trials, _capped(trials, deployment.with_pool(0, pool)), 1, {})
     for place, single in enumerate((primary_alone, Deployment((_unused(primary), overflow), Single(1)))):
         if not deployment.pools[1 - place].fleet.stated("replicas", "autoscale") and not unreachable(
             single, trials.workloads
         ):
             yield _completed(trials, single, place, {})
+
+
+def _capped(trials: Trials, deployment: Deployment) -> Deployment:
+    """With the largest cap that keeps the primary's requests on time, and a lower one where it is always full."""
+    primary, overflow = deployment.pools
+    if primary.fleet.max_in_flight:
+        return deployment
+    safe = min(safe_in_flight(primary, each) for each in trials.workloads)
+    capped = [deployment.with_pool(0, primary.with_fleet(max_in_flight=math.ceil(safe * each))) for each in _CAP_SHARES]
+    judge, beside = (trials.aside, Pool(fit=None)) if overflow.fit else (trials, overflow)
+    return next((each for each in capped if judge.result(each.with_pool(1, beside)).passes), capped[0])
 
 
 def _unused(pool: Pool) -> Pool:

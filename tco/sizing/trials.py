@@ -16,7 +16,8 @@ LARGE_FLEET = 50
 """From this size on, one replica is within 2% of the fleet, so it is not worth a larger sample."""
 _BUDGETS = (250e3, 1.2e6, 5e6)
 _SAMPLED = tuple(
-    Sample(requests=each, unbroken_requests=6e6, fewest_replicas=32, repeated_to=each) for each in _BUDGETS
+    Sample(requests=each, whole_up_to=max(2 * each, 1e6), unbroken_requests=6e6, fewest_replicas=32, repeated_to=each)
+    for each in _BUDGETS
 )
 SAMPLES: dict[Method, tuple[Sample, ...]] = {
     "stated": (EVERY_REQUEST,),
@@ -26,6 +27,7 @@ SAMPLES: dict[Method, tuple[Sample, ...]] = {
     "rough": (
         Sample(
             requests=80e3,
+            whole_up_to=160e3,
             unbroken_requests=1e6,
             follows_storms=False,
             fewest_windows=6,
