@@ -22,7 +22,7 @@ from tco.calibration import calibrate
 from tco.calibration.evidence import levels_of
 from tco.calibration.limits import widest
 from tco.calibration.load import UNSTATED_LENGTH_CV
-from tco.calibration.priors import PRIORS_FILE, Priors, Regression, predictors
+from tco.calibration.priors import CPU, PRIORS_FILE, Priors, Regression, predictors
 from tco.calibration.search import INDEPENDENT_LEVELS, Misfit, jacobian
 from tco.calibration.setup import setup_of
 from tco.calibration.shape import rough_step_s, shape_for
@@ -33,20 +33,23 @@ SPREADS = (0.3, 2.0)
 """Other servers differ by more than those of one corpus do, and a wider prior would hold nothing in place."""
 
 START = {
-    "token": {"roofline": (2, 1), "none": (1 / 200, 0)},
-    "context": {"roofline": (1.3, 1), "model": (1, 1), "none": (1e-5, 0)},
-    "exposed": {"none": (1, 0)},
-    "mixed_fixed": {"none": (0.2, 0)},
-    "mixed_share": {"none": (0.7, 0)},
-    "attention": {"model": (1, 1), "none": (3e-5, 0)},
-    "delay": {"step": (0.5, 0), "none": (0.5, 0)},
-    "delay_per_token": {"none": (0.03, 0)},
-    "lag": {"none": (0.3, 0)},
-    "slope": {"model": (1, 1), "none": (1, 0)},
-    "next_slope": {"none": (1, 0)},
-    "crowded_slope": {"none": (1, 0)},
+    "token": {"roofline": 2, "none": 1 / 200},
+    "context": {"roofline": 1.3, "model": 1, "none": 1e-5},
+    "exposed": {"none": 1},
+    "mixed_fixed": {"none": 0.2},
+    "mixed_share": {"none": 0.7},
+    "attention": {"model": 1, "none": 3e-5},
+    "delay": {"step": 0.005, "none": 0.5},
+    "delay_per_token": {"none": 0.03},
+    "lag": {"none": 0.3},
+    "slope": {"model": 1, "none": 1},
+    "next_slope": {"none": 1},
+    "crowded_slope": {"none": 1},
 }
-"""A ratio (or, for a value with a ceiling, its odds) and an exponent, as a transformer's arithmetic would suggest."""
+"""Each ratio (or, for a value with a ceiling, its odds) as a transformer's arithmetic would suggest it."""
+EXPONENTS = {"roofline": 1.0, "model": 1.0, "step": -1.0, "none": 0.0}
+FREE_EXPONENTS = ("token", "delay")
+"""The other terms stay in proportion to their predictors: learned, their exponents changed with the source left out."""
 
 Observation = tuple[float, float, float, float]
 """The log of a predictor, the log of a ratio, the variance of that, and a weight."""
@@ -87,9 +90,10 @@ class Linearised:
                 yield prior.term, name, (math.log(value), ratio @ best.x, ratio @ covariance @ ratio, weight)
 
 
-def regression(observations: Sequence[Observation]) -> Regression:
+def regression(observations: Sequence[Observation], exponent: float, is_free: bool) -> Regression:
     logs, ratios, variances, weights = np.array(observations).T
-    exponent = np.polyfit(logs, ratios, 1, w=np.sqrt(weights))[0] if np.ptp(logs) else 0.0
+    if is_free and np.ptp(logs):
+        exponent = np.polyfit(logs, ratios, 1, w=np.sqrt(weights))[0]
     intercept = np.average(ratios - exponent * logs, weights=weights)
     spread = math.sqrt(np.average((ratios - intercept - exponent * logs) ** 2 + variances, weights=weights))
     return Regression(*(round(float(each), 3) for each in (intercept, exponent, np.clip(spread, *SPREADS))))
@@ -98,7 +102,12 @@ def regression(observations: Sequence[Observation]) -> Regression:
 def learn(sources: Mapping[str, Sequence[Linearised]]) -> Priors:
     """The curves of one source share a harness, so each counts for less the more of them there are."""
     priors = {
-        term: {name: Regression(math.log(ratio), exponent, 1.2) for name, (ratio, exponent) in by_name.items()}
+        term: {
+            prefix + name: Regression(math.log(ratio), EXPONENTS[name], 1.2)
+            for prefix in ("", CPU)
+            for name, ratio in by_name.items()
+            if prefix + name != CPU + "roofline"
+        }
         for term, by_name in START.items()
     }
     for _ in range(ROUNDS):
@@ -107,7 +116,10 @@ def learn(sources: Mapping[str, Sequence[Linearised]]) -> Priors:
             for curve in curves:
                 for term, predictor, observation in curve.observations(priors, len(curves) ** -0.5):
                     seen[term, predictor].append(observation)
-        priors = {term: {name: regression(seen[term, name]) for name in by_name} for term, by_name in priors.items()}
+        for term, by_name in priors.items():
+            for name, last in by_name.items():
+                if observations := seen[term, name] or seen[term, name.removeprefix(CPU)]:
+                    by_name[name] = regression(observations, last.exponent, term in FREE_EXPONENTS)
     return priors
 
 

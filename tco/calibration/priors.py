@@ -1,6 +1,6 @@
 """What to expect of each fitted number before a curve's points are seen. `benchmarks/priors.py` learns it.
 
-A prior is a ratio to another number, so that a CPU and a GPU share it. Where the model or the device is known, a
+A prior is a ratio to another number, so that slow and fast servers share it. Where the model or the device is known, a
 predictor says how this server should differ from others: the ratio then follows a power of it.
 """
 
@@ -27,6 +27,8 @@ class Regression(NamedTuple):
 
 Priors = dict[str, dict[str, Regression]]
 """By term, then by predictor."""
+CPU = "cpu_"
+"""Before a predictor's name, for what was learned from CPUs alone."""
 PRIORS_FORM = TypeAdapter(Priors)
 PRIORS_FILE = Path(__file__).with_name("priors.json")
 
@@ -46,4 +48,5 @@ def predictors(term: str, setup: Setup, step_s: float) -> dict[str, float]:
         # The front end takes about as long beside a short step as beside a long one.
         "delay": {"step": step_s},
     }
-    return {name: value for name, value in offered.get(term, {}).items() if value} | {"none": 1.0}
+    known = {name: value for name, value in offered.get(term, {}).items() if value} | {"none": 1.0}
+    return {CPU + name: value for name, value in known.items() if setup.is_cpu and name != "roofline"} | known

@@ -24,6 +24,7 @@ class Setup:
     max_batch: int | None = None
     kv_cache_tokens: int | None = None
     token_budget: int | None = None
+    is_cpu: bool = False
     is_roomy: bool = False
     """The server has hundreds of batch slots unless it is told otherwise."""
     usual_token_budget: int = DEFAULT_TOKEN_BUDGET
@@ -46,6 +47,7 @@ def setup_of(curve: Curve) -> Setup:
         max_batch=curve.max_batch,
         kv_cache_tokens=curve.kv_cache_tokens,
         token_budget=curve.token_budget,
+        is_cpu=curve.device == "cpu",
         is_roomy=bool(_ROOMY_SERVERS.search(curve.server or "")),
     )
     model, device = find_model(curve.model or ""), find_device(curve.hardware or "")

@@ -51,14 +51,22 @@ def api_price(name: str) -> ApiPrice:
 
 
 def api_prices(model_name: str) -> list[ApiPrice]:
-    """Every provider's, for one model of the model table. Free and batch tiers are left out."""
+    """Every provider's, for one model. Without free and batch tiers, or a second way to one provider."""
     prices = (
         _price(provider, model)
         for provider in _providers()
         for model in provider.models
         if not model.deprecated and _serves(model, model_name)
     )
-    return [price for price in prices if price and price.output_per_m]
+    paid = [price for price in prices if price and price.output_per_m]
+    direct = {price.model.partition("/")[0] for price in paid}
+    return [price for price in paid if _routed_to(price) not in direct]
+
+
+def _routed_to(price: ApiPrice) -> str | None:
+    """The provider behind Hugging Face's router."""
+    router, _, provider = price.model.partition("/")[0].partition("_")
+    return provider if router == "huggingface" else None
 
 
 def _providers() -> "list[Provider]":

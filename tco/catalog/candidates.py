@@ -42,7 +42,7 @@ def model_candidates(name: str) -> list[dict[str, Any]]:
     entries = entries_of_model(name)
     curves = [{"name": entry.id, "measurements": [CATALOG + entry.id]} for entry in entries]
     prices = api_prices(entries[0].model)
-    providers = [price.model.partition("/")[0] for price in prices]
+    providers = [price.model.partition("/")[0].replace("huggingface_", "hf-") for price in prices]
     apis: list[dict[str, Any]] = []
     for provider, price in zip(providers, prices, strict=True):
         wanted = f"{provider}-{'api' if providers.count(provider) == 1 else Path(price.model).name}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tco.report.sentences import warning
+from tco.report.sentences import Place, warning
 from tco.wording import listed
 
 if TYPE_CHECKING:
@@ -14,13 +14,14 @@ _METRICS = {"throughput": "throughput", "ttft": "TTFT", "tpot": "TPOT", "e2e": "
 
 
 @warning
-def poor_fit(error: float, load: Load, metric: str, ratio: float, scatter: float | None) -> str:
+def poor_fit(error: float, load: Load, metric: str, ratio: float, scatter: float | None, place: Place) -> str:
+    mend = "tick Size cautiously in the sidebar" if place == "app" else "size with --cautious"
     cause = f"Repeats of one load differ by {scatter:.0%}. " if scatter else ""
     return (
         f"The model fits these measurements poorly: its typical error is {error:.0%}, and at {_described(load)} it "
         f"gives {ratio:.2f} times the measured {_METRICS[metric]}. {cause}Capacity and cost are rough, and their "
         "ranges are wider. Check that the rows come from one server and one set of settings, and measure again. "
-        "Until then, size with --cautious."
+        f"Until then, {mend}."
     )
 
 
