@@ -204,6 +204,23 @@ class CandidateResult:
         """The share by which the traffic may grow before this fleet fails."""
         return self.usage.headroom if self.usage else None
 
+    @property
+    def cache_hit_share(self) -> float | None:
+        """Of prompt tokens, those found cached. An API's is the share that it is billed at."""
+        hits = [
+            (pool.usage.input_tokens, pool.api_cached_share if pool.candidate.api else pool.usage.cache_hit_share)
+            for pool in self.pools
+            if pool.usage and pool.usage.input_tokens and self.has_prompts
+        ]
+        known = [(tokens, pool_share) for tokens, pool_share in hits if pool_share is not None]
+        return sum(tokens * share for tokens, share in known) / sum(tokens for tokens, _ in known) if known else None
+
+    @property
+    def backfill_caps(self) -> dict[str, tuple[int, float]]:
+        """For each job that shares the fleet: its cap on requests in flight, and the hours that a run then takes."""
+        pools = self.usage.pools if self.usage else ()
+        return {name: (cap, hours) for pool in pools for name, cap, hours in pool.backfill_caps}
+
     def traffic_share(self, pool: PoolResult) -> float | None:
         routed = sum(each.usage.requests for each in self.pools if each.usage)
         return pool.usage.requests / routed if pool.usage and routed else None

@@ -3,8 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from tco.comparison.results import Assumption, CandidateResult, PoolResult
-from tco.comparison.study import DEFAULT_REQUESTS_PER_DAY, Study, states_volume
+from tco.comparison.study import DEFAULT_REQUESTS_PER_DAY, Study
 from tco.scenario.fields import Section
+from tco.scenario.model import Scenario
+from tco.scenario.targets import Slo
+from tco.scenario.workload import WorkloadSection
+from tco.traffic.demand import Demand
 from tco.traffic.trace import Trace
 
 Default = tuple[str, object]
@@ -17,8 +21,16 @@ def assumptions(study: Study, results: Sequence[CandidateResult]) -> tuple[Assum
     for result in results:
         for default in dict.fromkeys(_of_candidate(study, result)):
             concerned.setdefault(default, []).append(result.name)
+    by_workload: dict[Default, list[str]] = {}
+    for stated, workload in zip(study.stated.every_workload, study.workloads, strict=True):
+        for default in (*_of_traffic(study, stated, workload.demand), *_of_targets(stated, workload.slo)):
+            by_workload.setdefault(default, []).append(workload.name)
     return (
-        *(Assumption(*default) for default in (*_of_traffic(study), *_of_targets(study), *_of_site(study, results))),
+        *(
+            Assumption(key, value, workloads=() if len(names) == len(study.workloads) else tuple(names))
+            for (key, value), names in by_workload.items()
+        ),
+        *(Assumption(*default) for default in (*_of_the_run(study.stated), *_of_site(study, results))),
         *(Assumption(key, value, tuple(names)) for (key, value), names in concerned.items()),
     )
 
@@ -27,42 +39,40 @@ def _unstated(section: Section, prefix: str, *keys: str) -> Iterator[Default]:
     return ((f"{prefix}{key}", getattr(section, key)) for key in keys if key not in section.model_fields_set)
 
 
-def _of_traffic(study: Study) -> Iterator[Default]:
-    stated, traffic = study.stated.traffic, study.scenario.traffic
-    if not states_volume(study.stated):
+def _of_traffic(study: Study, stated: WorkloadSection, demand: Demand) -> Iterator[Default]:
+    traffic, log = demand.traffic, demand.log
+    if not stated.states_volume:
         yield "traffic.requests_per_day", DEFAULT_REQUESTS_PER_DAY
-    if study.has_prompts and not isinstance(study.log, Trace):
+    if study.has_prompts and not isinstance(log, Trace):
         for key in ("input_tokens", "output_tokens"):
-            if getattr(stated, key) is None and getattr(study.log, key, None) is None and getattr(traffic, key) > 1:
+            if getattr(stated.traffic, key) is None and getattr(log, key, None) is None and getattr(traffic, key) > 1:
                 yield f"traffic.{key}", getattr(traffic, key)
-    has_structure = (
-        traffic.prefixes or traffic.conversations or (isinstance(study.log, Trace) and study.log.has_structure)
-    )
-    if study.has_tokens and not (has_structure or traffic.cached_prompt_share):
-        yield from _unstated(stated, "traffic.", "cached_prompt_share")
-    if study.scenario.job:
-        yield from _unstated(study.scenario.job, "job.", "runs_per_month")
-        yield "job", None
+    if study.has_tokens and not (demand.has_structure or traffic.cached_prompt_share):
+        yield from _unstated(stated.traffic, "traffic.", "cached_prompt_share")
+    if stated.job:
+        yield from _unstated(stated.job, "job.", "runs_per_month")
+        yield from _unstated(stated.job, "job.", "start_hour") if len(study.workloads) > 1 else [("job", None)]
         return
-    if study.log is None:
-        yield from _unstated(stated, "traffic.", "profile", "duration_s")
-    if not isinstance(study.log, Trace):
-        yield from _unstated(stated, "traffic.", "burstiness")
+    if log is None:
+        yield from _unstated(stated.traffic, "traffic.", "profile")
+        yield from _unstated(traffic, "traffic.", "duration_s")
+    if not isinstance(log, Trace):
+        yield from _unstated(stated.traffic, "traffic.", "burstiness")
 
 
-def _of_targets(study: Study) -> Iterator[Default]:
-    stated = study.stated
-    if stated.job is None:
-        if "slo" in stated.model_fields_set:
-            yield from _unstated(stated.slo, "slo.", "attainment")
-        else:
-            yield "slo", study.scenario.slo
-        if stated.client.model_fields_set:
-            yield from _unstated(stated.client, "client.", "overhead_ms", "timeout_s", "retries")
-        else:
-            yield "client", None
-        if stated.client.retries:
-            yield from _unstated(stated.client, "client.", "backoff_s")
+def _of_targets(stated: WorkloadSection, slo: Slo) -> Iterator[Default]:
+    if stated.job:
+        return
+    yield from _unstated(stated.slo, "slo.", "attainment") if "slo" in stated.model_fields_set else [("slo", slo)]
+    if stated.client.model_fields_set:
+        yield from _unstated(stated.client, "client.", "overhead_ms", "timeout_s", "retries")
+    else:
+        yield "client", None
+    if stated.client.retries:
+        yield from _unstated(stated.client, "client.", "backoff_s")
+
+
+def _of_the_run(stated: Scenario) -> Iterator[Default]:
     if not stated.quality.is_set:
         yield "quality", None
     yield from _unstated(stated, "", "seed", "replications")
@@ -86,6 +96,8 @@ def _of_candidate(study: Study, result: CandidateResult) -> Iterator[Default]:
                 yield "api.cached_input_per_m", None
         elif pool.usage:
             yield from _of_replicas(pool, is_job=study.scenario.job is not None)
+            if study.has_structure:
+                yield from _unstated(pool.candidate.fleet, "fleet.", "routing")
             yield from _of_prices(pool, has_stated_rent=study.stated.named(pool.name).rent is not None)
     if result.left_out:
         yield "left_out", result.left_out

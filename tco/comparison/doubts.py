@@ -12,54 +12,65 @@ from tco.curves.audit import audit_curve, audit_lengths
 from tco.finding import Finding
 from tco.scenario.model import Scenario
 from tco.sim.fit import Fit
+from tco.sim.workload import Workload
 from tco.sizing.usage import PoolUsage
-from tco.traffic.demand import Demand
 
+Lengths = tuple[float, float]
 BEYOND_MEASURED_BATCH = 1.25
 NOTABLE_SHARE_OF_BUSY_TIME = 0.05
 FAR_BEYOND = 3.0
 """A mean length or batch this many times beyond all that was measured is an extrapolation for the verdict itself."""
 
 
-def candidate_warnings(result: CandidateResult, bar: gate.Bar | None, demand: Demand) -> tuple[Finding, ...]:
+def candidate_warnings(
+    result: CandidateResult, bar: gate.Bar | None, workloads: Sequence[Workload]
+) -> tuple[Finding, ...]:
     of_pools = (
         finding.of_pool(pool.name) if result.candidate.hybrid else finding
         for pool in result.pools
-        for finding in _of_pool(pool, bar, mean_lengths(result, pool, demand))
+        for finding in _of_pool(pool, bar, mean_lengths(result, pool, workloads))
     )
     return tuple(dict.fromkeys((*of_pools, *result.sizing.notices, *_of_a_given_fleet(result))))
 
 
-def mean_lengths(result: CandidateResult, pool: PoolResult, demand: Demand) -> tuple[float, float] | None:
-    """Of the prompts and replies that reach the pool. None when none does."""
+def mean_lengths(result: CandidateResult, pool: PoolResult, workloads: Sequence[Workload]) -> list[Lengths]:
+    """Of each workload's prompts and replies that reach the pool."""
     if not result.candidate.hybrid:
-        return demand.mean_input_tokens, demand.mean_output_tokens
-    usage = pool.usage
-    return (
-        (usage.input_tokens / usage.requests, usage.output_tokens / usage.requests)
-        if usage and usage.requests
-        else None
-    )
+        return [(each.demand.mean_input_tokens, each.demand.mean_output_tokens) for each in workloads]
+    parts = (pool.usage.workloads or [pool.usage]) if pool.usage else []
+    return [(each.input_tokens / each.requests, each.output_tokens / each.requests) for each in parts if each.requests]
 
 
-def far_beyond_measured(results: Sequence[CandidateResult], demand: Demand) -> Iterator[Finding]:
+def about_the_traffic(workloads: Sequence[Workload]) -> Iterator[Finding]:
+    for each in workloads:
+        yield from (finding.about(each.name) if len(workloads) > 1 else finding for finding in each.demand.notices)
+
+
+def unknown_kv_sizes(results: Sequence[CandidateResult]) -> Iterator[Finding]:
+    """For traffic whose hit rate depends on the cache's size."""
+    pools = (pool for result in results for pool in result.pools if pool.candidate.prefix_cache)
+    if names := tuple(dict.fromkeys(pool.name for pool in pools if pool.fit and not pool.fit.kv_cache_is_known)):
+        yield Finding("kv_size_unknown", names=names)
+
+
+def far_beyond_measured(results: Sequence[CandidateResult], workloads: Sequence[Workload]) -> Iterator[Finding]:
     """One finding, with the furthest extrapolation of each pool that has a large one."""
     furthest: dict[str, tuple[str, float]] = {}
     for result in results:
         for pool in result.pools:
-            ratios = dict(_times_measured(pool, mean_lengths(result, pool, demand)))
-            what = max(ratios, key=lambda each: abs(math.log(ratios[each])), default=None)
-            if what and not 1 / FAR_BEYOND < ratios[what] < FAR_BEYOND:
-                furthest[pool.name] = what, ratios[what]
+            ratios = _times_measured(pool, mean_lengths(result, pool, workloads))
+            what, times = max(ratios, key=lambda each: abs(math.log(each[1])), default=("", 1.0))
+            if not 1 / FAR_BEYOND < times < FAR_BEYOND:
+                furthest[pool.name] = what, times
     if furthest:
         yield Finding("extrapolated", furthest=tuple((name, *each) for name, each in furthest.items()))
 
 
-def _times_measured(pool: PoolResult, lengths: tuple[float, float] | None) -> Iterator[tuple[str, float]]:
+def _times_measured(pool: PoolResult, lengths: Sequence[Lengths]) -> Iterator[tuple[str, float]]:
     """Its mean lengths and batch, each over the nearest that was measured."""
-    if pool.curve is None or pool.fit is None or lengths is None:
+    if pool.curve is None or pool.fit is None:
         return
-    for key, tokens in zip(("input_tokens", "output_tokens"), lengths, strict=True):
+    for key, tokens in (pair for each in lengths for pair in zip(("input_tokens", "output_tokens"), each, strict=True)):
         if measured := [length for point in pool.curve.points if (length := getattr(point, key))]:
             yield key, tokens / min(max(tokens, min(measured)), max(measured))
     if pool.usage and (hours := pool.usage.hours_at_batch) is not None and hours.any():
@@ -74,7 +85,7 @@ def unnamed_models(results: Sequence[CandidateResult], scenario: Scenario) -> It
         yield Finding("model_not_named", names=unnamed)
 
 
-def _of_pool(pool: PoolResult, bar: gate.Bar | None, lengths: tuple[float, float] | None) -> Iterator[Finding]:
+def _of_pool(pool: PoolResult, bar: gate.Bar | None, lengths: Sequence[Lengths]) -> Iterator[Finding]:
     yield from gate.score_warnings(bar, pool.name, pool.score)
     if (priced_on := pool.candidate.priced_on) and is_stale(priced_on):
         yield Finding("stale_price", priced_on=priced_on)
@@ -82,8 +93,8 @@ def _of_pool(pool: PoolResult, bar: gate.Bar | None, lengths: tuple[float, float
     if curve is None or fit is None:
         return
     yield from (*curve.notices, *audit_curve(curve), *fit.notices)
-    if lengths:
-        yield from audit_lengths(curve, *lengths)
+    for each in lengths:
+        yield from audit_lengths(curve, *each)
     if pool.usage:
         yield from _batches_outside_measured(pool.usage, fit)
     if power and not power.is_idle_known:

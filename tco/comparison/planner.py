@@ -15,28 +15,24 @@ from tco.calibration import calibrate
 from tco.comparison.assembly import appraise, comparison_of
 from tco.comparison.batch_cap import capped
 from tco.comparison.gate import bar_of
-from tco.comparison.ranking import rank
-from tco.comparison.results import CandidateResult, Comparison, OtherVolume
+from tco.comparison.results import CandidateResult, Comparison
 from tco.comparison.shortlist import could_win, is_screened, left_as_estimate
 from tco.comparison.sources import Sources, scenario_file
 from tco.comparison.study import (
-    DEFAULT_REQUESTS_PER_DAY,
     Study,
     naming,
     resolve,
     scenario_of_curves,
-    states_volume,
 )
-from tco.comparison.tasks import demand_key, demand_of, require_stated_fleets, sizing_task
+from tco.comparison.tasks import require_stated_fleets, sizing_task
+from tco.comparison.what_ifs import what_ifs
 from tco.curves.model import Curve
-from tco.scenario.changes import with_changes
 from tco.scenario.model import Scenario
 from tco.scenario.toml_file import load_scenario
 from tco.sim.fit import Fit
 from tco.sizing import size
 from tco.sizing.task import Method
 from tco.sizing.usage import Sizing
-from tco.traffic.demand import Demand
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -44,8 +40,6 @@ Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """Applies a function to each item, anywhere, and gives the results in order. Both can be pickled."""
 Progress = Callable[[str, int, int], None]
 """Told the stage, the items done and the items in all, in the caller's own thread."""
-
-OTHER_VOLUMES = (DEFAULT_REQUESTS_PER_DAY / 100, DEFAULT_REQUESTS_PER_DAY * 100)
 
 
 def on_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
@@ -65,7 +59,6 @@ class Planner:
         self.progress = progress
         self.sources = Sources(confine_to)
         self.mapper = mapper
-        self._demands: Cache[Demand] = Cache(64)
         self._fits: Cache[Fit] = Cache(128)
         self._sizings: Cache[Sizing] = Cache(512)
 
@@ -85,7 +78,7 @@ class Planner:
         studies = [resolve(scenario, self.sources) for scenario in scenarios]
         own_file = [self.sources.hashed(source)] if source else []
         return [
-            comparison_of(study, self._demand(study), results, method, self._other_volumes(study, method), own_file)
+            comparison_of(study, results, method, what_ifs(study, results, method, self._estimates), own_file)
             for study, results in zip(studies, self._screened(studies, method), strict=True)
         ]
 
@@ -110,14 +103,13 @@ class Planner:
         """All their fits, then all their sizings, go to the mapper together."""
         for study in studies:  # Whatever can be refused is, before the long work.
             bar_of(study)
-            self._demand(study)
             if method == "stated":
                 require_stated_fleets(study)
         by_curve = self.fits([curve for study in studies for curve in study.curves])
         fits = [dict(_as_deployed(study, by_curve)) for study in studies]
         tasks = [
             {
-                each.name: sizing_task(study, each, self._demand(study), fitted, method)
+                each.name: sizing_task(study, each, fitted, method)
                 for each in study.ranked
                 if only is None or each.name in only
             }
@@ -155,19 +147,8 @@ class Planner:
         if self.progress:
             self.progress(stage, done, total)
 
-    def _demand(self, study: Study) -> Demand:
-        return self._demands.recall(demand_key(study), lambda: demand_of(study))
-
-    def _other_volumes(self, study: Study, method: Method) -> tuple[OtherVolume, ...] | None:
-        """Who wins far below and above a volume that was assumed. None when it was stated."""
-        if states_volume(study.stated) or method not in ("sampled", "exact"):
-            return None
-        volumes = OTHER_VOLUMES if any(each.has_price for each in study.scenario.candidates) else ()
-        scenarios = [with_changes(study.stated, {"traffic.requests_per_day": volume}) for volume in volumes]
-        return tuple(
-            OtherVolume(volume, tuple(ranking.winner for ranking in rank(results.values(), study.scenario)))
-            for volume, results in zip(volumes, self.fleets(scenarios), strict=True)
-        )
+    def _estimates(self, scenarios: Sequence[Scenario], only: Container[str]) -> list[dict[str, CandidateResult]]:
+        return self._appraised([resolve(scenario, self.sources) for scenario in scenarios], "quick", only)
 
 
 def _as_deployed(study: Study, fits: Mapping[Curve, Fit]) -> Iterator[tuple[str, Fit]]:

@@ -7,10 +7,13 @@ from typing import Literal
 
 from tco.comparison.appraisal import CandidateResult as CandidateResult
 from tco.comparison.appraisal import Range as Range
+from tco.comparison.chargeback import Charge
 from tco.comparison.pool import PoolResult as PoolResult
 from tco.finding import Finding
 from tco.scenario.candidate import Candidate
 from tco.scenario.model import Scenario
+from tco.scenario.targets import Slo
+from tco.sim.workload import Workload
 from tco.sizing.task import Method
 from tco.traffic.demand import Demand
 
@@ -19,7 +22,7 @@ Waterfall = Mapping[StepKey, float]
 """From cost at peak to real cost, in the comparison's unit. The amounts, the first included, add up to it."""
 
 PROVISIONAL = ("provisional_costs", "provisional_energy")
-_DOUBTS = (*PROVISIONAL, "api_assumed", "rough_fits", "extrapolated")
+_DOUBTS = (*PROVISIONAL, "api_assumed", "rough_fits", "extrapolated", "kv_size_unknown")
 """The qualifiers that leave a verdict unsettled."""
 
 
@@ -70,7 +73,8 @@ class Assumption:
     key: str
     value: object
     candidates: tuple[str, ...] = ()
-    """Empty when it holds for the whole scenario."""
+    workloads: tuple[str, ...] = ()
+    """Both empty when it holds for the whole scenario."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,20 @@ class OtherVolume:
     """One for each ranking."""
 
 
+@dataclass(frozen=True)
+class CacheSaving:
+    """A candidate before and after one change to its cache."""
+
+    key: str
+    """fleet.routing or host_cache."""
+    before: CandidateResult
+    after: CandidateResult
+
+    @property
+    def monthly_saving(self) -> float:
+        return self.before.bill.total - self.after.bill.total if self.before.bill and self.after.bill else 0.0
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Comparison:
     scenario: Scenario
@@ -93,7 +111,7 @@ class Comparison:
     stated: Scenario
     """As the user gave it."""
     method: Method
-    demand: Demand
+    workloads: tuple[Workload, ...]
     has_tokens: bool
     """Whether it ranks per million output tokens. Work without replies is ranked per thousand requests."""
     has_prompts: bool
@@ -116,7 +134,21 @@ class Comparison:
     warnings_of: Mapping[str, tuple[Finding, ...]]
     """Each candidate's own. `all_notices` gives both."""
     inputs: tuple[InputFile, ...]
+    charges: Mapping[str, tuple[Charge, ...]]
+    """By candidate, what each workload pays. Empty for one that has no fleet."""
+    cache_savings: tuple[CacheSaving, ...] = ()
     other_volumes: tuple[OtherVolume, ...] = ()
+
+    @property
+    def demand(self) -> Demand:
+        """The only workload's or, of several, that of the first that is not a job."""
+        return min((each.demand for each in self.workloads), key=lambda demand: demand.job is not None)
+
+    @property
+    def slo(self) -> Slo | None:
+        """The one that every request is held to. None for a job, and where workloads differ."""
+        slos = {None if each.demand.job else each.slo for each in self.workloads}
+        return slos.pop() if len(slos) == 1 else None
 
     @property
     def unit(self) -> str:

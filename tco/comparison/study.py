@@ -53,8 +53,9 @@ class Study:
     notices: tuple[Finding, ...]
 
     @property
-    def log(self) -> Log:
-        return self.workloads[0].demand.log
+    def has_structure(self) -> bool:
+        """Whether the hit rate of a prefix cache is a result, and not an input."""
+        return any(each.demand.has_structure for each in self.workloads)
 
     @property
     def curves(self) -> list[Curve]:

@@ -10,15 +10,6 @@ from tco.scenario.fleet import Hybrid
 from tco.sim.deployment import Deployment, Overflow, Pool, Split
 from tco.sim.fit import Fit
 from tco.sizing.task import Method, SizingTask
-from tco.traffic.demand import Demand
-
-
-def demand_key(study: Study) -> Demand:
-    return demand_of(study)
-
-
-def demand_of(study: Study) -> Demand:
-    return study.workloads[0].demand
 
 
 def require_stated_fleets(study: Study) -> None:
@@ -30,9 +21,7 @@ def require_stated_fleets(study: Study) -> None:
             )
 
 
-def sizing_task(
-    study: Study, candidate: Candidate, demand: Demand, fits: Mapping[str, Fit], method: Method
-) -> SizingTask:
+def sizing_task(study: Study, candidate: Candidate, fits: Mapping[str, Fit], method: Method) -> SizingTask:
     """A lone pool has no name, so that candidates that differ only in their prices are simulated once."""
     scenario, hybrid = study.scenario, candidate.hybrid
     pools = tuple(_pool(study, each, fits.get(each.name), hybrid) for each in study.pools_of(candidate))

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from tco.comparison.chargeback import Charge, cost_per_user
 from tco.comparison.results import CandidateResult, Ranking, Tipping
 from tco.finding import Finding
+from tco.sim.workload import Workload
 
 Results = Mapping[str, CandidateResult]
 
@@ -53,6 +55,24 @@ def about_the_winner(ranked: Sequence[CandidateResult], ranking: Ranking, tippin
             yield Finding("api_assumed", name=pool.name, attainment=api.attainment)
     if tipping:
         yield Finding("tipping_price", tipping=tipping, currency=winner.currency)
+
+
+def about_sharing(
+    ranked: Sequence[CandidateResult], charged: Mapping[str, Sequence[Charge]], workloads: Sequence[Workload]
+) -> Iterator[Finding]:
+    """What a user costs on the winner, and what sharing saves and takes on the best candidate that has a fleet."""
+    winner = ranked[0]
+    if (cost := cost_per_user(charged[winner.name], workloads)) is not None:
+        yield Finding("per_user", name=winner.name, cost=cost, currency=winner.currency)
+    fleet = next((each for each in _with_status(ranked, "ok") if not each.candidate.api), None)
+    if fleet is None:
+        return
+    apart = [each.alone_monthly_cost for each in charged[fleet.name]]
+    if fleet.bill and len(apart) > 1 and None not in apart:
+        total = sum(filter(None, apart))
+        yield Finding("sharing_saves", name=fleet.name, shared=fleet.bill.total, apart=total, currency=fleet.currency)
+    for job, (cap, hours) in fleet.backfill_caps.items():
+        yield Finding("backfill_cap", name=fleet.name, job=job, cap=cap, hours=hours)
 
 
 def about_the_run(results: Results, is_cautious: bool, sizes_fleets: bool) -> Iterator[Finding]:

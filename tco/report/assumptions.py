@@ -17,6 +17,8 @@ _TEXTS = {
     "traffic.burstiness": "{} bursts",
     "job": "rented replicas start at once, and are paid for only while the job runs",
     "job.runs_per_month": "the job runs once a month",
+    "job.start_hour": "the job starts at midnight",
+    "fleet.routing": "each request goes to the least loaded replica",
     "slo.attainment": "{:.0%} of requests must meet the limits",
     "client": "no network delay, timeout or retries",
     "client.overhead_ms": "no network delay",
@@ -58,7 +60,10 @@ _TEXTS = {
 
 
 def assumption_text(assumption: Assumption) -> str:
-    key, value = assumption.key, assumption.value
+    return _text(assumption.key, assumption.value) + f" ({listed(assumption.workloads)})" * bool(assumption.workloads)
+
+
+def _text(key: str, value: object) -> str:
     if isinstance(value, Tier):
         return limits(value)
     if key == "left_out" and isinstance(value, tuple):

@@ -72,6 +72,7 @@ def _row(document: Part, ranking: Part, candidate: Part, place: int) -> dict[str
         "left_out": " ".join(candidate["left_out"]),
         "warnings": " ".join(_warning_codes(document, candidate)),
         **taken("reason", "why_lost", "headroom", "cost_per_m_input_tokens", "price_source"),
+        **taken("cache_hit_share", "cost_per_user_month"),
     }
 
 

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, fields
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from tco.analyses.answers import YearsPlan
 from tco.analyses.inspection import CurveInspection, Inspection
-from tco.comparison.results import CandidateResult, Comparison, PoolResult, Ranking
+from tco.comparison.chargeback import Charge, cost_per_user
+from tco.comparison.requests import whole_requests
+from tco.comparison.results import CacheSaving, CandidateResult, Comparison, PoolResult, Ranking
 from tco.cost.lines import CATEGORIES, Bill
 from tco.curves.table_writing import point_columns
 from tco.report.assumptions import assumption_documents
@@ -43,6 +46,7 @@ def comparison_document(comparison: Comparison, years: YearsPlan | None = None) 
         "caveats": caveat_texts(comparison),
         "rankings": [asdict(ranking) | {"tipping": _tipping(comparison, ranking)} for ranking in comparison.rankings],
         "other_volumes": [asdict(volume) for volume in comparison.other_volumes],
+        "cache_savings": [_cache_saving(each) for each in comparison.cache_savings],
         "assumptions": assumption_documents(comparison),
         "warnings": warning_documents(comparison.all_notices),
         "candidates": [_candidate(comparison, result) for result in comparison.candidates],
@@ -109,6 +113,7 @@ def _candidate(comparison: Comparison, result: CandidateResult) -> Document:
         "simulated_requests": sizing.simulated_requests,
         "capacity_rps": sizing.capacity_rps,
         "headroom": result.headroom,
+        "cache_hit_share": result.cache_hit_share,
         "utilisation": result.utilisation,
         "attainment": served.attainment,
         "busy_hour_attainment": served.busy_hour_attainment,
@@ -131,6 +136,7 @@ def _candidate(comparison: Comparison, result: CandidateResult) -> Document:
         "cost_per_m_useful_tokens": _optional(result.cost_per_m_useful_tokens),
         "cost_per_1k_useful_requests": per_1k and per_1k.value,
         "cost_per_m_input_tokens": result.cost_per_m_input_tokens,
+        "cost_per_user_month": cost_per_user(comparison.charges[result.name], comparison.workloads),
         "cost_per_m_tokens_at_peak": peak.per_m_tokens if peak and result.has_tokens else None,
         "cost_per_1k_requests_at_peak": peak and peak.per_1k_requests,
         "peak_lengths": peak and {"input_tokens": peak.point.input_tokens, "output_tokens": peak.point.output_tokens},
@@ -145,12 +151,45 @@ def _candidate(comparison: Comparison, result: CandidateResult) -> Document:
         ],
         "break_even_hours": [asdict(payback) for payback in comparison.paybacks[result.name]],
         "pools": [_pool(result, pool) for pool in result.pools],
+        "workloads": [_workload(result, charge) for charge in comparison.charges[result.name]],
         "unreachable": unreachable
         and {key: getattr(unreachable, key) for key in ("limits", "best_attainment", "nearest_slo")},
         "outage": _optional(sizing.outage),
         "spare_monthly_cost": result.spare_cost,
         "recoveries": [asdict(recovery) for recovery in sizing.recoveries],
         "warnings": warning_documents(comparison.warnings_of[result.name]),
+    }
+
+
+def _workload(result: CandidateResult, charge: Charge) -> Document:
+    served, cost, requests = charge.served, charge.monthly_cost, charge.useful_requests
+    cap, run_hours = result.backfill_caps.get(charge.name, (None, None))
+    return {
+        "name": charge.name or "default",
+        "attainment": served.attainment,
+        "busy_hour_attainment": served.busy_hour_attainment,
+        "requests": asdict(whole_requests(served, is_useful=not result.quality_failure)),
+        "useful_output_tokens": charge.useful_output_tokens,
+        **{key: _latency(getattr(served, key)) for key in ("ttft_ms", "tpot_ms", "e2e_ms")},
+        "max_in_flight": cap,
+        "run_hours": run_hours,
+        "monthly_cost": cost,
+        "idle_cost": charge.idle_cost,
+        "alone_monthly_cost": charge.alone_monthly_cost,
+        "cost_per_m_useful_tokens": charge.unit_cost if result.has_tokens else None,
+        "cost_per_1k_useful_requests": cost / requests * 1e3 if cost is not None and requests else None,
+    }
+
+
+def _cache_saving(saving: CacheSaving) -> Document:
+    after = saving.after
+    return {
+        "candidate": after.name,
+        "key": saving.key,
+        "value": stated(attrgetter(saving.key)(after.candidate)),
+        "replicas": after.replicas,
+        "cache_hit_share": after.cache_hit_share,
+        "monthly_saving": saving.monthly_saving,
     }
 
 
@@ -167,6 +206,8 @@ def _pool(result: CandidateResult, pool: PoolResult) -> Document:
         "reserved_replicas": usage and pool.reserved_replicas,
         "servers": usage and pool.servers,
         "replica_hours": usage and pool.replica_hours,
+        "cache_hit_share": usage and (pool.api_cached_share if pool.candidate.api else usage.cache_hit_share),
+        "host_hit_share": usage and usage.host_hit_share,
         "availability": usage and usage.availability,
         "max_in_flight": usage and usage.max_in_flight,
         "target_in_flight": usage and usage.target_in_flight,

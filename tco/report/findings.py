@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from tco.calibration.agreement import POOR_ERROR
 from tco.comparison.results import CandidateResult, Comparison, Payback, PoolResult
 from tco.sim.fit import Fit
+from tco.sim.workload import Workload
+from tco.traffic.demand import Demand
 from tco.units import HOURS_PER_MONTH, SECONDS_PER_DAY, SECONDS_PER_HOUR
-from tco.wording import counted, figure, limits, listed, money, percent
+from tco.wording import amount, counted, figure, limits, listed, money, percent
 
 _NOTABLE_SHARE = 0.0005
 
@@ -24,21 +26,32 @@ def fit_quality(fit: Fit) -> str:
 
 def question(comparison: Comparison) -> tuple[str, str]:
     """The traffic, and the targets."""
-    scenario, demand = comparison.scenario, comparison.demand
+    stated = comparison.stated.every_workload
+    if len(stated) == 1:
+        return _asked(comparison, comparison.workloads[0], stated[0].traffic.input_tokens is None)
+    volumes = [f"{each.name}, {_volume(each.demand)}" for each in comparison.workloads]
+    targets = [f"{each.name}, {_asked(comparison, each, False)[1]}" for each in comparison.workloads]
+    return "; ".join(volumes), "; ".join(targets)
+
+
+def _asked(comparison: Comparison, workload: Workload, are_prompts_unstated: bool) -> tuple[str, str]:
+    demand = workload.demand
     lengths = f" of {demand.mean_input_tokens:,.0f} tokens in and {demand.mean_output_tokens:,.0f} out on average"
-    if demand.mean_input_tokens == 1 and comparison.stated.traffic.input_tokens is None:
+    if demand.mean_input_tokens == 1 and are_prompts_unstated:
         lengths = f" with the measured prompts and {demand.mean_output_tokens:,.0f} tokens out on average"
-    lengths = lengths if comparison.has_tokens else ""
-    if comparison.has_prompts and not comparison.has_tokens:
-        lengths = f" of {demand.mean_input_tokens:,.0f} tokens on average, with no reply"
-    if job := scenario.job:
+    if not comparison.has_tokens:
+        lengths = f" of {demand.mean_input_tokens:,.0f} tokens on average, with no reply" * comparison.has_prompts
+    if demand.job:
+        return _volume(demand, lengths), f"done in {demand.job.deadline_hours:g} hours"
+    busy = f"{figure(demand.busy_hour_rps)} a second in the busy hour"
+    return f"{_volume(demand, lengths)}; {busy}", "; ".join(map(limits, workload.slo.tiers))
+
+
+def _volume(demand: Demand, lengths: str = "") -> str:
+    if job := demand.job:
         runs = "once" if job.runs_per_month == 1 else f"{job.runs_per_month:g} times"
-        return f"{counted(job.requests, 'request')}{lengths}, {runs} a month", f"done in {job.deadline_hours:g} hours"
-    traffic = (
-        f"{counted(demand.mean_rps * SECONDS_PER_DAY, 'request')} a day{lengths}; "
-        f"{figure(demand.busy_hour_rps)} a second in the busy hour"
-    )
-    return traffic, "; ".join(map(limits, scenario.slo.tiers))
+        return f"{counted(job.requests, 'request')}{lengths}{', ' if lengths else ' '}{runs} a month"
+    return f"{counted(demand.mean_rps * SECONDS_PER_DAY, 'request')} a day{lengths}"
 
 
 def fleet_findings(comparison: Comparison, result: CandidateResult, with_outage: bool = True) -> list[str]:
@@ -56,6 +69,8 @@ def fleet_findings(comparison: Comparison, result: CandidateResult, with_outage:
     if result.usage and sum(failed.values()) > _NOTABLE_SHARE * counts.offered:
         shares = [f"{percent(count / counts.offered)} {outcome}" for outcome, count in failed.items() if count]
         clauses.append(f"leaves requests unanswered: {listed(shares)}")
+    for job, (cap, hours) in result.backfill_caps.items():
+        clauses.append(f"runs {job} in {amount(hours)} hours, with at most {counted(cap, 'request')} in flight")
     if paybacks := comparison.paybacks[result.name]:
         clauses.append(payback_clause(paybacks))
     if with_outage and (outage := result.sizing.outage):

@@ -10,6 +10,7 @@ from tco.report.findings import question
 from tco.report.ranking_table import Cell, price_sources, ranking_headers, ranking_note, ranking_row, ranking_title
 from tco.report.verdict import caveat_texts, qualifier_texts, verdict_text, why_lost_texts
 from tco.report.warnings import brief_warnings
+from tco.report.workloads import TextTable, cache_table, chargeback_tables
 from tco.text import printable
 from tco.version import __version__
 
@@ -31,6 +32,7 @@ def markdown_report(comparison: Comparison, years: YearsPlan | None = None) -> s
         *map(_text, qualifier_texts(comparison)),
         f"- Traffic: {_text(traffic)}.\n- Target: {_text(targets)}.",
         *(block for ranking in comparison.rankings for block in _ranking(comparison, ranking)),
+        *(block for table in (*chargeback_tables(comparison), cache_table(comparison)) for block in _table(table)),
         *_bullets("Why not the others", losers),
         *_bullets(
             "Sources of the prices",
@@ -52,6 +54,14 @@ def _ranking(comparison: Comparison, ranking: Ranking) -> Iterator[str]:
     yield f"## {_text(ranking_title(ranking))}"
     yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
     yield ranking_note(comparison)
+
+
+def _table(table: TextTable | None) -> Iterator[str]:
+    if table:
+        cells = [[_cell((cell, ""), is_bold=False) for cell in row] for row in table.rows]
+        yield f"## {_text(table.title)}"
+        rows = [table.headers, [":--", *["--:"] * (len(table.headers) - 1)], *cells]
+        yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def _cell(cell: Cell, is_bold: bool) -> str:

@@ -20,6 +20,7 @@ from tco.report.terminal_parts import bullets, plain, section, warnings
 from tco.report.terminal_years import years_report
 from tco.report.verdict import caveat_texts, qualifier_texts, qualifiers_beside, verdict_text, why_lost_texts
 from tco.report.warnings import Brief, brief_warnings, decisive_warnings
+from tco.report.workloads import cache_table, chargeback_table, chargeback_tables
 from tco.wording import counted
 
 SCREEN_LINES = 45
@@ -66,7 +67,10 @@ class _OneScreen:
             yield plain(f"And {hidden:,} more from the catalog.")
         if comparison.method == "stated":
             yield from tables.latencies(comparison)
+        if brevity < 4:
+            yield from tables.text_table(chargeback_table(comparison, shown[0]))
         if brevity < 1:
+            yield from tables.text_table(cache_table(comparison))
             yield _why_not(comparison, [each for each in shown if each.status != "ok"], "Ruled out")
         yield from tables.waterfalls(comparison, shown if brevity < 3 else shown[:2])
         lines = decisive_warnings(comparison)
@@ -105,6 +109,11 @@ def _full_report(comparison: Comparison, years: YearsPlan | None, since: Group, 
         _why_not(comparison, comparison.ranked, "Why not the others" if has_winner else "Why not"),
         since,
         years_report(years) if years else Group(),
+        *(
+            part
+            for table in (*chargeback_tables(comparison), cache_table(comparison))
+            for part in tables.text_table(table)
+        ),
         *tables.latencies(comparison),
         *tables.monthly_costs(comparison),
         bullets("Sources of the prices", (_about(name, f"at {source}") for name, source in price_sources(comparison))),

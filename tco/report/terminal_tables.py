@@ -1,5 +1,6 @@
 """The tables of a comparison in the terminal. Each gives nothing when it would have no row."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
@@ -10,6 +11,7 @@ from tco.comparison.results import CandidateResult, Comparison, StepKey
 from tco.cost.lines import CATEGORIES
 from tco.report.ranking_table import cost_at_peak, headroom_text, ranking_columns, ranking_title, shown_latencies
 from tco.report.terminal_parts import NONE, figures_table, lengths_of, number, plain, section
+from tco.report.workloads import TextTable
 from tco.wording import figure, percent
 
 Sections = Iterator[RenderableType]
@@ -140,6 +142,15 @@ def outages(comparison: Comparison) -> Sections:
             cells = (percent(outage.attainment), percent(outage.attainment_with_extra_spare), number(result.spare_cost))
             table.add_row(plain(result.name), *map(plain, cells))
     yield from _shown("The busy hour with one server down", table)
+
+
+def text_table(table: TextTable | None) -> Sections:
+    if table:
+        label, *headers = ("\n".join(textwrap.wrap(header, 14)) for header in table.headers)
+        drawn = figures_table(label, *(" " + header.replace("\n", "\n ") for header in headers))
+        for row in table.rows:
+            drawn.add_row(*map(plain, row))
+        yield from _shown(table.title, drawn)
 
 
 def _shown(title: str, table: Table) -> Sections:

@@ -7,8 +7,8 @@ from tco.comparison.results import Comparison, StepKey
 from tco.finding import Finding
 from tco.report.sentences import Place, sentence
 
-_IN_THE_VERDICT = ("extrapolated",)
-"""Qualifiers without which the verdict would mislead, so that they go wherever it is quoted."""
+_IN_THE_VERDICT = ("per_user", "sharing_saves", "extrapolated", "kv_size_unknown")
+"""Qualifiers that are part of the answer, so that they go wherever it is quoted."""
 _STEP_LABELS: dict[StepKey, str] = {
     "peak": "Cost at peak",
     "lengths": "Your lengths",

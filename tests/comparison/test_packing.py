@@ -23,7 +23,10 @@ def unpacked(original, folder):
     archive.extractall(folder)
     studies = [resolve(each, Sources()) for each in (original, load_scenario(folder / "scenario.toml"))]
     before, after = (
-        ([replace(curve, format="", files=(), notices=()) for curve in study.curves], repr(study.log))
+        (
+            [replace(curve, format="", files=(), notices=()) for curve in study.curves],
+            repr(study.workloads[0].demand.log),
+        )
         for study in studies
     )
     assert before == after

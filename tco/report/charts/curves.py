@@ -87,8 +87,7 @@ def curves_chart(comparison: Comparison, metric: str = "tpot") -> Chart | None:
             nearest = min(full, key=lambda sweep: _gap(sweep.first, *wanted))
             label = f"{names} ({nearest.lengths})" if comparison.has_tokens and nearest.lengths else names
             series.append(_Series(label, shades[pool.name], nearest))
-    slo = None if comparison.scenario.job else comparison.scenario.slo
-    return _chart(series, metric, slo, comparison.has_tokens, f"{METRIC_NAMES[metric]} against throughput")
+    return _chart(series, metric, comparison.slo, comparison.has_tokens, f"{METRIC_NAMES[metric]} against throughput")
 
 
 def has_latency(point: Point, metric: str) -> bool:

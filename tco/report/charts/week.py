@@ -1,6 +1,7 @@
 """The simulated period, hour by hour, in charts that share their time axis."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import altair as alt
 import numpy as np
@@ -9,6 +10,7 @@ from tco.arrays import Floats
 from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.report.charts.curves import METRIC_NAMES
 from tco.report.charts.style import (
+    CATEGORY_COLOURS,
     GREY,
     Chart,
     Clock,
@@ -32,15 +34,16 @@ _AXIS_WIDTH = 44
 
 
 def week_charts(comparison: Comparison, results: Sequence[CandidateResult], has_tips: bool = True) -> dict[str, Chart]:
-    """Those of load, utilisation, replicas, ttft, tpot, e2e, missed and power that apply. Empty for a job."""
+    """Of workloads, load, utilisation, replicas, ttft, tpot, e2e, missed and power, those that apply."""
     lines = {each.name: each.usage.timeline for each in results if each.usage and each.usage.timeline}
     if not lines:
         return {}
     results = [result for result in results if result.name in lines]
-    week, slo = _Week(lines, comparison, has_tips), comparison.scenario.slo
+    week, slo = _Week(lines, comparison, has_tips), comparison.slo
     means = {each.name: _summed(each, "hourly_replicas") for each in results}
     peaks = {each.name: _summed(each, "hourly_peak_replicas") for each in results if _is_autoscaled(each)}
     charts = {
+        "workloads": week.stacked([each.name for each in comparison.workloads], results[0].name),
         "load": week.chart(
             "Load: offered (shaded) and in time (lines)",
             "Requests a second",
@@ -60,18 +63,22 @@ def week_charts(comparison: Comparison, results: Sequence[CandidateResult], has_
             peaks=peaks,
         ),
     }
-    limits_ms = {metric: getattr(slo, f"{metric}_ms") for metric in METRIC_NAMES}
-    for metric in [metric for metric, limit_ms in limits_ms.items() if limit_ms] or ["e2e"]:
+    slos = [each.slo for each in comparison.workloads]
+    for metric in [each for each in METRIC_NAMES if any(getattr(one, f"{each}_ms") for one in slos)] or ["e2e"]:
         p95_ms = {name: getattr(line, f"{metric}_p95_ms") for name, line in lines.items()}
-        limit = (limit_ms, f"the SLO, {limit_ms:,.10g} ms") if (limit_ms := limits_ms[metric]) else None
+        limit = (
+            (limit_ms, f"the SLO, {limit_ms:,.10g} ms") if (limit_ms := getattr(slo, f"{metric}_ms", None)) else None
+        )
         charts[metric] = week.chart(f"{METRIC_NAMES[metric]}, 95th percentile", "Milliseconds", p95_ms, limit)
-    allowed = 100 * (1 - slo.attainment)
+    allowed = 100 * (1 - slo.attainment) if slo else None
     apis = list(dict.fromkeys(pool.name for each in results for pool in each.pools if pool.candidate.api))
     charts["missed"] = week.chart(
         f"Missed the SLO; assumed, not simulated, for {listed(apis)}" if apis else "Requests that missed the SLO",
         "% of those offered",
         {name: _missed_percent(line) for name, line in lines.items()},
-        (allowed, f"the {allowed:.4g}% allowed" + " overall and in the busy hour" * (not apis)),
+        None
+        if allowed is None
+        else (allowed, f"the {allowed:.4g}% allowed" + " overall and in the busy hour" * (not apis)),
     )
     charts["power"] = week.chart(
         "Power, with PUE", "kW", {each.name: each.energy.hourly_kw if each.energy else None for each in results}
@@ -123,6 +130,25 @@ class _Week:
         shaded = table({"x": x, "y": y} for x, y in steps).mark_area(color=GREY, opacity=0.3)
         area: alt.Chart = shaded.encode(x=alt.X("x:Q"), y=alt.Y("y:Q", stack=None))
         return area
+
+    def stacked(self, names: Sequence[str], candidate: str) -> Chart | None:
+        """A job runs when there is room, so this is for one candidate."""
+        if len(names) < 2:
+            return None
+        tops, rows = self._first.workload_rps.cumsum(axis=0), []
+        for name, rates, top in zip(names, self._first.workload_rps.tolist(), tops.tolist(), strict=True):
+            rows += [
+                {"name": name, "x": x, "y": y, "base": y - rate, "value": amount(round(rate, 4))}
+                | {"when": self._clock.label(x - self._first.step_s / 2)}
+                for x, y, rate in zip(self._times(self._first), top, rates, strict=True)
+            ]
+        axis = number_axis(tickCount=4, minExtent=_AXIS_WIDTH, maxExtent=_AXIS_WIDTH)
+        shades = dict(zip(names, cycle(CATEGORY_COLOURS), strict=False))
+        y = alt.Y("y:Q", title="Requests a second", axis=axis, stack=None)
+        drawn = table(rows).encode(x=self._clock.axis, y=y, color=by_name(shades))
+        layers = [drawn.mark_area().encode(y2=alt.Y2("base:Q"))]
+        layers += [hover(drawn, name="Workload", when="When", value="Requests a second")] if self._has_tips else []
+        return finished(layers, f"The workloads on {candidate}, stacked", _HEIGHT)
 
     def chart(
         self,

@@ -19,6 +19,7 @@ from tco.report.charts.style import is_flat
 from tco.report.html.drawing import DrawingError, drawn
 from tco.report.sentences import sentence
 from tco.report.warnings import decisive_warnings
+from tco.report.workloads import cache_table, chargeback_tables
 from tco.text import printable
 from tco.version import __version__
 
@@ -55,6 +56,7 @@ def html_report(
         has_several_lines=len({line.category for bill in bills for line in bill.lines if line.amount}) > 1,
         charts=charts,
         findings=findings,
+        shared=list(filter(None, (*chargeback_tables(comparison), cache_table(comparison)))),
         decisive=decisive_warnings(comparison),
         verdict=verdict,
         assumptions=list(assumption_paragraphs(comparison)),
@@ -118,5 +120,5 @@ def _metrics(comparison: Comparison) -> list[str]:
     """The latencies to draw: those that the SLO limits, where they were measured, or else the first that was."""
     points = [point for pool in _measured(comparison) if pool.curve for point in pool.curve.points]
     known = [metric for metric in ("tpot", "ttft", "e2e") if any(charts.has_latency(each, metric) for each in points)]
-    slo = None if comparison.scenario.job else comparison.scenario.slo
-    return [metric for metric in known if getattr(slo, f"{metric}_ms", None)] or known[:1]
+    slos = [each.slo for each in comparison.workloads]
+    return [metric for metric in known if any(getattr(slo, f"{metric}_ms") for slo in slos)] or known[:1]

@@ -3,6 +3,7 @@
 from tco.report.workbook.book import Book
 from tco.report.workbook.break_even import write_break_even
 from tco.report.workbook.cash_flow import CashFlow
+from tco.report.workbook.chargeback import write_chargeback
 from tco.report.workbook.contents import Contents
 from tco.report.workbook.costs import Costs
 from tco.report.workbook.fleet_costs import write_fleet_costs
@@ -15,14 +16,15 @@ from tco.report.workbook.tornadoes import write_sensitivity
 from tco.report.workbook.workings import Workings
 
 SHEETS = (
-    *("Summary", "Inputs", "Costs", "Cash flow", "Simulation", "Break-even", "Sensitivity", "Measurements", "Notes"),
-    *("Workings", "As run"),
+    *("Summary", "Inputs", "Costs", "Chargeback", "Cash flow", "Simulation", "Break-even", "Sensitivity"),
+    *("Measurements", "Notes", "Workings", "As run"),
 )
 
 
 def write_workbook(contents: Contents) -> bytes:
     comparison = contents.comparison
-    book = Book(comparison.scenario.name, SHEETS)
+    is_shared = len(comparison.workloads) > 1
+    book = Book(comparison.scenario.name, [name for name in SHEETS if name != "Chargeback" or is_shared])
     inputs = write_inputs(book, contents, contents.months_laid_out)
     simulation = write_simulation(book, contents, inputs)
     peaks = write_measurements(book, comparison)
@@ -34,6 +36,8 @@ def write_workbook(contents: Contents) -> bytes:
         workings.rank(ranking, [account for name, account in costs.candidates.items() if name in ranking.names])
         for ranking in comparison.rankings
     ]
+    if is_shared:
+        write_chargeback(book, contents, inputs, simulation, costs)
     cash_flow = CashFlow(book, contents, inputs, simulation, costs)
     Summary(book, contents, inputs, simulation).write(rankings, workings, cash_flow)
     write_break_even(book, contents, inputs)

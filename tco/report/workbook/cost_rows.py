@@ -70,6 +70,8 @@ def _per_unit(contents: Contents) -> Iterator[Row]:
     per_1k = (cost.value for result in results if (cost := result.cost_per_1k_useful_requests))
     style = styles.money(contents.currency, styles.decimals_for(per_1k))
     yield Row("per_1k_requests", "Per thousand useful requests", style | BOLD, "Requests that met the targets")
+    if comparison.scenario.traffic.users:
+        yield Row("per_user", "Per user a month", styles.money(contents.currency), "The total, over traffic.users")
     if comparison.has_prompts:
         style = styles.money(contents.currency, styles.decimals_for(each.cost_per_m_input_tokens for each in results))
         yield Row("per_m_input_tokens", "Per million input tokens", style, "The whole bill, over their prompts")
@@ -91,6 +93,8 @@ def _quantities(contents: Contents, rated: Sequence[Item]) -> Iterator[Row]:
         yield Row("site_kwh", "kWh with PUE, owned servers", DECIMAL)
         if comparison.scenario.site.co2_kg_per_kwh is not None:
             yield Row("co2", "CO2, kg", COUNT)
+    if any(result.cache_hit_share for result in comparison.candidates):
+        yield Row("cache_hit_share", "Prompt tokens cached", styles.SHARE, "An API's share is assumed")
     yield Row("useful_requests", "Useful requests", COUNT)
     if comparison.has_prompts:
         yield Row("useful_input", "Useful input tokens", COUNT)

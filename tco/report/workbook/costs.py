@@ -139,6 +139,8 @@ class Costs:
         self._put(account, "status", when(is_priced, status, unpriced), is_named=True)
         for _, key in self._units:
             self._put(account, key, simulation.look_up(key, number))
+        if "cache_hit_share" in self._rows:
+            self._put(account, "cache_hit_share", simulation.look_up("cache_hit_share", number))
         for key in ("replicas", "spares") if account.parts else ():
             self._put(account, key, total(*(part.cells[key] for part in account.parts if key in part.cells)))
 
@@ -169,6 +171,9 @@ class Costs:
         cells["unit_cost"] = cells["per_m_tokens" if has_tokens else "per_1k_requests"]
         if (other := cells.get("per_1k_requests" if has_tokens else "per_m_input_tokens")) is not None:
             cells["other_unit"] = other
+        if "per_user" in self._rows:
+            users = self._inputs.common["users"]
+            self._put(account, "per_user", or_none(account.has_cost, cells["total"] / users), is_named=True)
         at_peak: Term = styles.NONE
         if peak and peak.per_s.value:
             hourly = _peak_hourly(account, peak)

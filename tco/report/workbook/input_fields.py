@@ -109,17 +109,19 @@ def simulated_inputs(comparison: Comparison) -> Iterator[tuple[str, float | str,
     """The key, value and unit of everything in the scenario, and of the defaults that shape the traffic."""
     scenario = comparison.scenario
     tables = stated(scenario)
-    if not scenario.job:
-        tables["slo"] = tables.get("slo", stated(scenario.slo)) | {"attainment": scenario.slo.attainment}
-    if not (scenario.job or scenario.traffic.trace):
-        tables["traffic"] |= {key: stated(getattr(scenario.traffic, key)) for key in ("profile", "burstiness")}
-    if not comparison.has_tokens:
-        tables["traffic"] = {key: value for key, value in tables["traffic"].items() if not key.endswith("_tokens")}
+    for workload, own in zip(scenario.every_workload, tables.get("workload", [tables]), strict=True):
+        if not workload.job:
+            own["slo"] = own.get("slo", stated(workload.slo)) | {"attainment": workload.slo.attainment}
+        if not (workload.job or workload.traffic.trace):
+            own["traffic"] |= {key: stated(getattr(workload.traffic, key)) for key in ("profile", "burstiness")}
+        for key in ["input_tokens"] * (not comparison.has_prompts) + ["output_tokens"] * (not comparison.has_tokens):
+            own["traffic"].pop(key, None)
+    tables["workload"] = {each.pop("name"): each for each in tables.get("workload", [])}
     tables["candidate"] = {each.pop("name"): each for each in tables["candidate"]}
     for each in tables["candidate"].values():
         for key in ("measurements", "caveats", "facts", "price_source", "priced_on"):
             each.pop(key, None)
-    shown = ("traffic", "job", "slo", "client", "quality", "finance", "cautious", "candidate")
+    shown = ("workload", "traffic", "job", "slo", "client", "quality", "finance", "cautious", "candidate")
     spare_servers = [f"candidate.{each.name}.fleet.spare" for each in scenario.candidates if each.own]
     for key, value in _flat({name: tables[name] for name in shown if name in tables}):
         yield key, value, "servers" if key in spare_servers else _unit(key, value)
@@ -128,7 +130,7 @@ def simulated_inputs(comparison: Comparison) -> Iterator[tuple[str, float | str,
 def _unit(key: str, value: float | str) -> str:
     if isinstance(value, str):
         return "text"
-    if key.startswith(("traffic.input_tokens", "traffic.output_tokens")):
+    if "input_tokens" in key or "output_tokens" in key:
         return "tokens"
     return next((unit for ending, unit in _SIMULATED_UNITS.items() if key.endswith(ending)), "a plain number")
 

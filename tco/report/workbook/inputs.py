@@ -99,6 +99,8 @@ def write_inputs(book: Book, contents: Contents, most_months: int) -> Inputs:
             form.simulated(key, value, unit)
     if fields.CONTRACT.key not in form.keys:
         form.simulated(fields.CONTRACT.key, contents.finance.contract_months, fields.CONTRACT.unit)
+    if "traffic.users" in form.keys:
+        common["users"] = form.keys["traffic.users"]
     common.setdefault(fields.CONTRACT.name, form.keys[fields.CONTRACT.key])
     last = sheet.row - 1
     multiple, volume, requests = _volume(sheet, contents, chosen_rows)
@@ -246,10 +248,18 @@ class _Form:
                 return _STATED
             if _is_stated(stated(resolved.named(owner)), key):
                 return "The catalog" if resolved.named(owner).priced_on else "hourly_cost in its measurements"
-        elif key.startswith("candidate.") or _is_stated(stated(as_given), key):
+        elif (
+            key.startswith("candidate.")
+            or (key.startswith("workload.") and self._in_a_workload(key))
+            or _is_stated(stated(as_given), key)
+        ):
             return _STATED
         is_cost = key.endswith(("_per_month", "support_per_year", "electricity_per_kwh"))
         return "Left out, so zero" if is_cost else "Default"
+
+    def _in_a_workload(self, key: str) -> bool:
+        tables = {f"workload.{each.name}.": stated(each) for each in self.comparison.stated.workloads}
+        return any(key.startswith(at) and _is_stated(table, key.removeprefix(at)) for at, table in tables.items())
 
 
 def _is_stated(table: object, key: str) -> bool:

@@ -1,8 +1,9 @@
 """The Simulation sheet: what each simulated fleet used and delivered. It holds values only, and no price."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
+from tco.comparison.chargeback import charges, pool_shares
 from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.cost.rental import hours_above
 from tco.report.ranking_table import STATUS_WORDS, shown_latencies
@@ -48,13 +49,23 @@ _COLUMNS = {
     "busy_hour": Column("In the busy hour", styles.ATTAINMENT, 10),
     "utilisation": Column("Utilisation", styles.SHARE, 12),
     "headroom": Column("Headroom", styles.SHARE, 11),
+    "cache_hit_share": Column("Prompt tokens cached", styles.SHARE, 11),
     "ttft_ms": Column("TTFT p95, ms", styles.COUNT, 10),
     "tpot_ms": Column("TPOT p95, ms", styles.COUNT | {"num_format": "#,##0.0"}, 10),
     "e2e_ms": Column("Whole p95, ms", styles.COUNT, 10),
     "place": Column("Place as run", styles.COUNT, 8),
     "reason": Column("Why it fails", styles.AFTER_FIGURES, 70),
 }
-_ALWAYS = ("replicas", "spares", "useful_requests", "utilisation", "headroom")
+_OF_A_WORKLOAD = {
+    "used": "share used",
+    "idle": "share idle",
+    "fresh_tokens": "share of new prompt tokens",
+    "cached_tokens": "share of cached tokens",
+    "output_tokens": "share of output tokens",
+    "requests": "share of requests",
+    "useful": "useful work",
+}
+_ALWAYS = ("replicas", "spares", "useful_requests", "utilisation", "headroom", "cache_hit_share")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -98,8 +109,9 @@ def write_simulation(book: Book, contents: Contents, inputs: Inputs) -> Simulati
     figures = [list(_figures(fleet)) for fleet in fleets]
     used = {"number", *_ALWAYS, *(key for rows in figures for row in rows for key in row)}
     used |= {key for result in contents.comparison.candidates for key in _needed(result)}
-    keys = [key for key in _COLUMNS if key in used]
-    sheet = book.table_sheet("Simulation", _NOTE, [_COLUMNS[key] for key in keys], frozen_columns=3)
+    columns = {key: column for key, column in _COLUMNS.items() if key in used} | _workload_columns(contents.comparison)
+    keys = list(columns)
+    sheet = book.table_sheet("Simulation", _NOTE, list(columns.values()), frozen_columns=3)
     sheet.banner(inputs.warning)
     all_rows: list[dict[str, Cell]] = []
     for place, (fleet, rows) in enumerate(zip(fleets, figures, strict=True)):
@@ -136,7 +148,37 @@ def _figures(fleet: Fleet) -> Iterator[Figures]:
             row["pool"] = pool.name
         if pool.usage:
             row |= _of_pool(pool, pool.usage)
+        row |= _of_workloads(result, pool, fleet.volume.comparison)
         yield row if place else row | _of_fleet(fleet, result, fleet.volume.comparison)
+
+
+def workload_key(figure: str, place: int) -> str:
+    return f"{figure} of workload {place}"
+
+
+def _workload_columns(comparison: Comparison) -> dict[str, Column]:
+    """Only where several share the fleet."""
+    names = [each.name for each in comparison.workloads]
+    return {
+        workload_key(figure, place): Column(
+            f"{name}: {label}", styles.COUNT if figure == "useful" else styles.FACTOR, 17
+        )
+        for place, name in enumerate(names if len(names) > 1 else ())
+        for figure, label in _OF_A_WORKLOAD.items()
+    }
+
+
+def _of_workloads(result: CandidateResult, pool: PoolResult, comparison: Comparison) -> Figures:
+    workloads = comparison.workloads
+    figures: Figures = {workload_key(key, at): 0 for key in _OF_A_WORKLOAD for at in range(len(workloads))}
+    if len(workloads) > 1 and pool.usage:
+        for place, (shares, charge) in enumerate(
+            zip(pool_shares(pool, workloads), charges(result, workloads), strict=True)
+        ):
+            useful = charge.useful_output_tokens if result.has_tokens else charge.useful_requests
+            known = asdict(shares) | {"useful": useful, "requests": charge.served.offered / result.served.offered}
+            figures |= {workload_key(key, place): value for key, value in known.items()}
+    return figures
 
 
 def _needed(result: CandidateResult) -> Iterator[str]:
@@ -178,7 +220,11 @@ def _of_fleet(fleet: Fleet, priced: CandidateResult, comparison: Comparison) -> 
     if not comparison.scenario.job:
         figures["busy_hour"] = served.busy_hour_attainment
         figures |= {key: latency.p95 for key in shown_latencies(comparison) if (latency := getattr(served, key))}
-    figures |= {key: share for key in ("utilisation", "headroom") if (share := getattr(priced, key)) is not None}
+    figures |= {
+        key: share
+        for key in ("utilisation", "headroom", "cache_hit_share")
+        if (share := getattr(priced, key)) is not None
+    }
     if fleet.estimate == BEST:
         passes = result.status in ("ok", "unpriced")
         figures["status"] = PASSES if passes else STATUS_WORDS[result.status]

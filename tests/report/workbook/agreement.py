@@ -25,6 +25,14 @@ def assert_agrees(values, comparison, with_ranges=True):
         }
         if comparison.has_tokens:
             expected["per_m_tokens"] = per_m and per_m["value"]
+        if comparison.has_prompts:
+            expected["per_m_input_tokens"] = candidate["cost_per_m_input_tokens"]
+        if comparison.scenario.traffic.users:
+            expected["per_user"] = candidate["cost_per_user_month"]
+        if len(comparison.workloads) > 1:
+            expected |= {f"charge_{each['name']}": each["monthly_cost"] for each in candidate["workloads"]}
+            idle = [row[3] for row in values.rows("Chargeback") if row[0] == name and row[1] != "All"]
+            assert not result.usage or idle == [same(each["idle_cost"]) for each in candidate["workloads"]]
         if loaded := candidate["fully_loaded_monthly_cost"]:
             expected["fully_loaded"] = loaded["total"]
         assert {key: values.of(key, name) for key in expected} == {key: same(each) for key, each in expected.items()}

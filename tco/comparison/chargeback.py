@@ -1,0 +1,113 @@
+"""A candidate's bill, split among the workloads that share it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tco.arrays import Floats
+from tco.comparison.appraisal import CandidateResult
+from tco.comparison.pool import PoolResult
+from tco.cost.chargeback import Shares, hourly_load, normalised, time_shares
+from tco.cost.pricing import operations_line
+from tco.sim.result import PoolUsage, Served, WorkloadUsage
+from tco.sim.workload import Workload
+from tco.traffic.demand import even_edges
+from tco.units import SECONDS_PER_HOUR
+
+
+@dataclass(frozen=True, kw_only=True)
+class Charge:
+    """What one workload gets of one candidate, and pays, in a month. The costs are None when there is no bill."""
+
+    name: str
+    served: Served
+    useful_requests: float
+    useful_output_tokens: float
+    monthly_cost: float | None
+    idle_cost: float | None
+    """Part of `monthly_cost`."""
+    unit_cost: float | None
+    alone_monthly_cost: float | None
+    """On a fleet of its own. None when none passes, or none was sized."""
+
+
+def charges(
+    result: CandidateResult, workloads: Sequence[Workload], alone: Sequence[CandidateResult] = ()
+) -> tuple[Charge, ...]:
+    """`alone` is the same candidate, sized for each workload by itself."""
+    if result.usage is None:
+        return ()
+    by_pool = [(pool.bill, pool_shares(pool, workloads)) for pool in result.pools]
+    served_each = result.usage.workloads if len(workloads) > 1 else (result.served,)
+    alone = alone if len(workloads) > 1 else (result,)
+    shared_operations = operations_line(result.candidate).amount if result.candidate.hybrid else 0.0
+    found = []
+    for place, (workload, served) in enumerate(zip(workloads, served_each, strict=True)):
+        parts = [shares[place].of(bill) for bill, shares in by_pool if bill]
+        cost = math.fsum(whole for whole, _ in parts) + shared_operations * served.offered / result.served.offered
+        requests = served.on_time if result.useful_requests else 0.0
+        tokens = served.on_time_output_tokens if result.useful_output_tokens else 0.0
+        units = tokens / 1e6 if result.has_tokens else requests / 1e3
+        own = alone[place] if alone else None
+        found.append(
+            Charge(
+                name=workload.name,
+                served=served,
+                useful_requests=requests,
+                useful_output_tokens=tokens,
+                monthly_cost=cost if result.bill else None,
+                idle_cost=math.fsum(idle for _, idle in parts) if result.bill else None,
+                unit_cost=cost / units if result.bill and units else None,
+                alone_monthly_cost=own.bill.total if own and own.bill and own.status != "fails_slo" else None,
+            )
+        )
+    return tuple(found)
+
+
+def cost_per_user(charged: Sequence[Charge], workloads: Sequence[Workload]) -> float | None:
+    """Of the workloads that state their users."""
+    pairs = [(each.monthly_cost, of.demand.traffic.users) for each, of in zip(charged, workloads, strict=False)]
+    known = [(cost, users) for cost, users in pairs if cost is not None and users]
+    return sum(cost for cost, _ in known) / sum(users for _, users in known) if known else None
+
+
+def pool_shares(pool: PoolResult, workloads: Sequence[Workload]) -> list[Shares]:
+    """No price enters, so the workbook can apply them to edited prices."""
+    assert pool.usage, "only a fleet is shared"
+    each, api = _by_workload(pool.usage), pool.candidate.api
+    used, idle = normalised(np.array([one.requests for one in each])), np.zeros(len(each))
+    if (held_hours := pool.replica_hours if pool.candidate.own else pool.usage.replica_hours) and pool.usage.requests:
+        used, idle = time_shares(_work_hours(pool.usage), held_hours, load_of(pool.usage, workloads))
+    inputs, outputs = (np.array([getattr(one, side) for one in each]) for side in ("input_tokens", "output_tokens"))
+    fresh = cached = inputs
+    if api and api.cached_share is None and api.cached_input_per_m is not None:
+        cached = inputs * [workload.demand.reusable_share for workload in workloads]
+        fresh = inputs - cached
+    columns = (used, idle, normalised(fresh), normalised(cached), normalised(outputs))
+    return [Shares(*row) for row in np.column_stack(columns).tolist()]
+
+
+def load_of(usage: PoolUsage, workloads: Sequence[Workload]) -> Floats:
+    """[workload, hour]: the replica time that is expected. A job waits for room, up to its deadline."""
+    if len(workloads) == 1:
+        return _work_hours(usage)[:, None]
+    edges_s, shapes = even_edges(workloads[0].demand.period_s, SECONDS_PER_HOUR), []
+    for demand in (workload.demand for workload in workloads):
+        planned = replace(demand, run_hours=demand.job.deadline_hours) if demand.job else demand
+        shapes.append(planned.expected.between(edges_s))
+    return hourly_load(_work_hours(usage), shapes, np.array([bool(each.demand.job) for each in workloads]))
+
+
+def _work_hours(usage: PoolUsage) -> Floats:
+    return np.array(
+        [each.requests / (each.flat_out_rps or math.inf) / SECONDS_PER_HOUR for each in _by_workload(usage)]
+    )
+
+
+def _by_workload(usage: PoolUsage) -> Sequence[WorkloadUsage]:
+    if len(usage.workloads) > 1:
+        return usage.workloads
+    whole = {"requests": usage.requests, "input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
+    return [WorkloadUsage(**whole, flat_out_rps=usage.flat_out_rps)]

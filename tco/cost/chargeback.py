@@ -1,0 +1,71 @@
+"""Who pays what of a shared pool's bill. The parts add up to it exactly.
+
+A workload uses the replica time that its requests would take flat out. The rest of the time that is held is idle. A
+fleet is as large as its busiest hour needs, so each workload is due the share that it takes of that hour, and the idle
+time goes to those who use less than they are due. An API's lines are split by the tokens that they bill.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+
+from tco.arrays import Flags, Floats
+from tco.cost.lines import Bill, Item
+
+BY_TOKENS: dict[Item, str] = {
+    "api_input": "fresh_tokens",
+    "api_cached_input": "cached_tokens",
+    "api_cache_write": "fresh_tokens",
+    "api_output": "output_tokens",
+}
+"""The lines that follow tokens, each with the field of `Shares` that splits it."""
+
+
+@dataclass(frozen=True)
+class Shares:
+    """One workload's part of a pool. Over all workloads, `used` and `idle` together add up to 1, as does each other."""
+
+    used: float
+    idle: float
+    fresh_tokens: float
+    cached_tokens: float
+    output_tokens: float
+
+    def of(self, bill: Bill) -> tuple[float, float]:
+        """What it pays in all, and the part of that which is for idle time."""
+        by_tokens = math.fsum(bill.item(item) * getattr(self, field) for item, field in BY_TOKENS.items())
+        by_time = bill.total - bill.item(*BY_TOKENS)
+        return by_tokens + by_time * (self.used + self.idle), by_time * self.idle
+
+
+def time_shares(work_hours: Floats, held_hours: float, load: Floats) -> tuple[Floats, Floats]:
+    """By workload, the shares of `held_hours` that it used and that were idle for it. `load` is [workload, hour]."""
+    used = work_hours / max(held_hours, work_hours.sum())
+    totals = load.sum(axis=0)
+    due = normalised(load[:, totals >= totals.max() * (1 - 1e-6)].sum(axis=1))
+    return used, normalised(np.maximum(due - used, 0)) * max(1 - used.sum(), 0)
+
+
+def hourly_load(work_hours: Floats, shapes: Sequence[Floats], can_wait: Flags) -> Floats:
+    """[workload, hour], in replica-hours a month. Work that can wait fills the emptiest hours that its shape allows."""
+    load = np.array([hours * normalised(shape) for hours, shape in zip(work_hours, shapes, strict=True)])
+    load[can_wait] = 0
+    for place in np.flatnonzero(can_wait & (work_hours > 0)):
+        load[place] = _filled(load.sum(axis=0), shapes[place] > 0, work_hours[place])
+    return load
+
+
+def _filled(taken: Floats, is_open: Flags, hours: float) -> Floats:
+    def room(level: float) -> Floats:
+        return np.maximum(level - taken, 0) * is_open
+
+    return room(brentq(lambda level: room(level).sum() - hours, 0, taken.max() + 2 * hours))
+
+
+def normalised(amounts: Floats) -> Floats:
+    """Equal parts, where there is nothing to go by."""
+    total = amounts.sum()
+    return amounts / total if total > 0 else np.full(len(amounts), 1 / len(amounts))

@@ -1,0 +1,82 @@
+"""Who pays what of a shared fleet, and what the prefix cache does for the bill."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from tco.comparison.planner import Planner
+from tco.cost.chargeback import hourly_load, time_shares
+from tco.report.document import comparison_document
+from tco.scenario.changes import with_changes
+from tco.scenario.toml_file import scenario_from_dict
+from tests.comparison.made_up import TRAFFIC, candidate, scenario, write_tables
+
+API = {"name": "api", "api": {"input_per_m": 1, "output_per_m": 10, "cached_input_per_m": 0.1}}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write_tables(tmp_path_factory.mktemp("curves"))
+
+
+def shared(folder, *candidates):
+    workloads = [
+        {"name": "chat", "traffic": TRAFFIC | {"rate_rps": 3, "users": 100}},
+        {"name": "search", "traffic": TRAFFIC | {"rate_rps": 1, "cached_prompt_share": 0.5}},
+    ]
+    keys = {"replications": 1, "workload": workloads, "candidate": list(candidates)}
+    return scenario_from_dict(keys, origin="scenario", folder=folder)
+
+
+def test_idle_time_goes_to_the_workload_with_the_peak_and_none_to_a_job_that_fills_the_valley():
+    work_hours, shapes = np.array([4.0, 4.0, 3.0]), [np.ones(4), np.array([1.0, 0, 0, 0]), np.ones(4)]
+    load = hourly_load(work_hours, shapes, np.array([False, False, True]))
+    assert load.sum(axis=0) == approx([5, 2, 2, 2])
+    used, idle = time_shares(work_hours, 20, load)
+    assert (20 * used, 20 * idle) == (approx([4, 4, 3]), approx([0, 9, 0], abs=1e-9))
+
+
+def test_a_job_that_sets_the_size_of_the_fleet_pays_for_the_idleness_after_it():
+    work_hours, shapes = np.array([4.0, 9.0]), [np.ones(4), np.array([1.0, 0, 0, 0])]
+    _, idle = time_shares(work_hours, 40, hourly_load(work_hours, shapes, np.array([False, True])))
+    assert 40 * idle == approx([0, 27], abs=1e-9)
+
+
+def test_the_parts_add_up_to_the_bill_and_the_verdict_says_what_sharing_saves(folder):
+    document = comparison_document(Planner().compare(shared(folder, candidate("gpu", rent={"hourly": 1}), API)))
+    gpu, api = document["candidates"]
+    for each in (gpu, api):
+        assert sum(part["monthly_cost"] for part in each["workloads"]) == approx(each["monthly_cost"]["total"])
+        assert [part["name"] for part in each["workloads"]] == ["chat", "search"]
+    chat, search = gpu["workloads"]
+    assert (chat["alone_monthly_cost"], search["alone_monthly_cost"]) == approx((730, 730))
+    assert 0 < search["idle_cost"] < search["monthly_cost"] < chat["monthly_cost"]
+    assert gpu["cost_per_user_month"] == approx(chat["monthly_cost"] / 100)
+    assert "Sharing gpu saves $730 a month" in document["verdict"]
+    requests = 730 * 3600
+    expected = [3 * requests * (200 + 500) / 1e6, requests * (100 + 10 + 500) / 1e6]
+    for key in ("monthly_cost", "alone_monthly_cost"):
+        assert [part[key] for part in api["workloads"]] == approx(expected, rel=1e-3)
+
+
+def test_what_a_better_cache_would_save_comes_true(folder):
+    traffic = {"rate_rps": 60, "duration_s": 120, "prefixes": {"count": 60, "tokens": 180}}
+    question = scenario(folder, candidate("gpu", rent={"hourly": 1}, kv_cache_tokens=8000), traffic=traffic)
+    planner = Planner()
+    document = comparison_document(planner.compare(question))
+    (before,), savings = document["candidates"], document["cache_savings"]
+    assert [each["key"] for each in savings] == ["fleet.routing", "host_cache"]
+    for saving in savings:
+        changed = with_changes(question, {f"candidate.gpu.{saving['key']}": saving["value"]})
+        after = planner.compare(changed, "quick").named("gpu")
+        assert before["monthly_cost"]["total"] - after.bill.total == approx(saving["monthly_saving"])
+        assert before["cache_hit_share"] < after.cache_hit_share <= 0.9
+
+
+def test_a_hit_rate_that_rests_on_an_unknown_cache_size_is_in_the_verdict(folder):
+    traffic = {"rate_rps": 1, "prefixes": {"count": 6, "tokens": 180}}
+    for size, is_said in (({}, True), ({"kv_cache_tokens": 8000}, False)):
+        question = scenario(folder, candidate("gpu", rent={"hourly": 1}, **size), API, traffic=traffic)
+        document = comparison_document(Planner().compare(question, "quick"))
+        assert ("never measured or stated" in document["verdict"]) == is_said
+    assert document["candidates"][1]["cache_hit_share"] == approx(0.9, abs=0.01)
