@@ -7,8 +7,12 @@ import sys
 import time
 from pathlib import Path
 
-import tco
+from tco.comparison.planner import Planner
+from tco.comparison.study import resolve
 from tco.scenario.toml_file import scenario_from_dict
+from tco.sim.deployment import Deployment, Pool
+from tco.sizing.fleets import fleets_for
+from tco.sizing.trials import Trials
 
 CURVES = Path(__file__).parent.parent / "measurements" / "llama-3.1-8b"
 LENGTHS = {"input_tokens": {"mean": 1000, "p95": 3000}, "output_tokens": {"mean": 200, "p95": 450}}
@@ -23,23 +27,29 @@ CASES = {
     "retries": ("l40s-bf16", {"requests_per_day": 2e6}, PATIENT),
     "50M-a-day": ("l40s-bf16", {"requests_per_day": 5e7, "duration_s": 86_400}, TIGHT | {"replications": 1}),
     "1B-a-day": ("l40s-fp8", {"requests_per_day": 1e9, "duration_s": 3000}, TIGHT | {"replications": 1}),
+    "autoscaled": ("l40s-fp8", {"requests_per_day": 1e6, "profile": "coding"}, TIGHT),
 }
+FLEETS = {"autoscaled": {"autoscale": {"max": 6}}}
 
-print(f"{'case':14} {'sampled':>8} {'exact':>6} {'cost error':>11} {'CPU ratio':>10}  flagged")
+
+planner = Planner()
+print(f"{'case':14} {'sampled':>8} {'exact':>6} {'cost error':>11} {'CPU-s':>6} {'exact':>6}")
 for name in sys.argv[1:] or CASES:
     curve, traffic, keys = CASES[name]
-    candidate = {"name": curve, "measurements": [f"{curve}.csv"]}
+    candidate = {"name": curve, "measurements": [f"{curve}.csv"], "fleet": FLEETS.get(name, {})}
     keys = {"replications": 2, **keys, "traffic": LENGTHS | traffic, "candidate": [candidate]}
-    scenario = scenario_from_dict(keys, origin=name, folder=CURVES)
+    study = resolve(scenario_from_dict(keys, origin=name, folder=CURVES), planner.sources)
+    (fit,) = planner.fits(study.curves).values()
     results, cpu_s = [], []
-    for exact in (False, True):
-        started = time.process_time()
-        results.append(tco.compare(scenario, exact=exact)["candidates"][0])
-        cpu_s.append(time.process_time() - started)
-    sampled_cost, exact_cost = (result["cost_per_m_useful_tokens"]["value"] for result in results)
-    flagged = any(warning["code"] == "borderline_fleet" for warning in results[0]["warnings"])
+    for method in ("sampled", "exact"):  # The search alone: the range and the headroom would repeat it many times.
+        started_s = time.process_time()
+        (fleet,) = fleets_for(
+            Trials(study.workloads, method), Deployment((Pool(fit=fit, fleet=study.ranked[0].fleet),))
+        )
+        results.append(fleet.result)
+        cpu_s.append(time.process_time() - started_s)
+    sampled, exact = (each.pools[0].replica_hours / each.served.on_time_output_tokens for each in results)
+    sizes = [each.pools[0].replicas for each in results]
     print(
-        f"{name:14} {results[0]['replicas']:8} {results[1]['replicas']:6} {sampled_cost / exact_cost - 1:+11.2%} "
-        f"{cpu_s[0] / cpu_s[1]:10.3f}  {'yes' if flagged else 'no'}",
-        flush=True,
+        f"{name:14} {sizes[0]:8} {sizes[1]:6} {sampled / exact - 1:+11.2%} {cpu_s[0]:6.1f} {cpu_s[1]:6.1f}", flush=True
     )

@@ -1,8 +1,7 @@
 """Speed and memory of the commands, as ratios within one run. Run it on a quiet machine.
 
-Usage: python benchmarks/speed.py [BASELINE]
+Usage: python benchmarks/speed.py
 
-BASELINE prints a bare SimPy queue's requests per CPU-second (default: ../shared/tools/simpy_baseline.py).
 Each figure is of a whole process, start-up included, with the kernel already compiled. Exits 1 if a target is missed.
 """
 
@@ -12,11 +11,16 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
+import tomli_w
+from baseline import requests_per_cpu_s
+
 ROOT = Path(__file__).parent.parent
 CURVES = ROOT / "measurements" / "llama-3.1-8b"
+SHARED = ROOT / "scenarios" / "shared-fleet.toml"
 RPS_PER_REPLICA = 7
 SCENARIO = """
 replications = 1
@@ -66,21 +70,33 @@ def compare(cache, requests_per_day):
     return tco(cache, "compare", ROOT / "scenarios" / "busy-chat.toml", "--requests-per-day", requests_per_day)
 
 
+def as_one_workload(folder):
+    """The shared fleet's first workload, with the requests of all three."""
+    scenario = tomllib.loads(SHARED.read_text())
+    first, *_ = workloads = scenario.pop("workload")
+    daily = sum(each["job"]["requests"] if "job" in each else each["traffic"]["requests_per_day"] for each in workloads)
+    scenario |= {"traffic": first["traffic"] | {"requests_per_day": daily}, "slo": first["slo"]}
+    path = folder / "one.toml"
+    path.write_text(tomli_w.dumps(scenario).replace('"../', f'"{ROOT.as_posix()}/'))
+    return path
+
+
 def main():
-    script = sys.argv[1] if len(sys.argv) > 1 else ROOT.parent / "shared" / "tools" / "simpy_baseline.py"
-    baseline = max(float(subprocess.check_output([sys.executable, script])) for _ in range(3))
+    baseline = max(requests_per_cpu_s() for _ in range(3))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         simulate(folder, 8, 10_000)
         start_up = simulate(folder, 8, 10_000)
         tenth, eight, thousand = simulate(folder, 8, 1e7), simulate(folder, 8, 1e8), simulate(folder, 1000, 1e8)
         week, billion = compare(folder / "cold", 2e6), compare(folder / "also cold", 1e9)
+        three, one = (tco(folder / "cold", "compare", path) for path in (SHARED, as_one_workload(folder)))
     rate_8, rate_1000 = eight.requests / eight.cpu_s, thousand.requests / thousand.cpu_s
     figures = [
         ("simulate, 8 replicas, over the baseline's rate", rate_8 / baseline, ">=", 60),
         ("simulate, 1,000 replicas, over its rate at 8", rate_1000 / rate_8, ">=", 0.5),
-        ("compare, 2 million a day, over the baseline's time for 2 million", week.wall_s * baseline / 2e6, "<=", 0.5),
+        ("compare, 2 million a day, over the baseline's time for 2 million", week.wall_s * baseline / 2e6, "<=", 0.3),
         ("compare, 1 billion a day, over 2 million a day", billion.wall_s / week.wall_s, "<=", 3),
+        ("compare, three workloads, over one of their total volume", three.cpu_s / one.cpu_s, "<=", 2),
         ("peak memory, MB", max(each.peak_mb for each in (eight, thousand, week, billion)), "<=", 600),
         ("memory for ten times the requests", eight.peak_mb / tenth.peak_mb, "<=", 1.2),
     ]

@@ -33,16 +33,3 @@ class Finding:
         changed = copy.copy(self)
         vars(changed).update(fields)
         return changed
-
-
-class Notice(Finding):
-    """A finding that is still worded where it is raised."""
-
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(code, message=message)
-
-    @property
-    def message(self) -> str:
-        from tco.report.sentences import sentence
-
-        return sentence(self)

@@ -20,7 +20,8 @@ from tco.curves.model_names import model_family
 from tco.finding import Finding
 from tco.scenario.candidate import Candidate
 from tco.scenario.model import Scenario
-from tco.sizing.usage import Served, SimResult, Sizing
+from tco.sim.result import Served, SimResult
+from tco.sizing.task import Sizing
 from tco.units import SECONDS_PER_HOUR
 
 Status = Literal["ok", "fails_quality", "fails_slo", "unpriced"]

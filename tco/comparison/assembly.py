@@ -18,8 +18,7 @@ from tco.curves.audit import audit_across
 from tco.finding import Finding
 from tco.scenario.candidate import Candidate
 from tco.sim.fit import Fit
-from tco.sizing.task import Method
-from tco.sizing.usage import Sizing
+from tco.sizing.task import Method, Sizing
 
 
 def appraise(study: Study, candidate: Candidate, fits: Mapping[str, Fit], sizing: Sizing) -> CandidateResult:

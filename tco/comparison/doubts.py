@@ -12,8 +12,8 @@ from tco.curves.audit import audit_curve, audit_lengths
 from tco.finding import Finding
 from tco.scenario.model import Scenario
 from tco.sim.fit import Fit
+from tco.sim.result import PoolUsage
 from tco.sim.workload import Workload
-from tco.sizing.usage import PoolUsage
 
 Lengths = tuple[float, float]
 BEYOND_MEASURED_BATCH = 1.25

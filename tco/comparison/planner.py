@@ -31,8 +31,7 @@ from tco.scenario.model import Scenario
 from tco.scenario.toml_file import load_scenario
 from tco.sim.fit import Fit
 from tco.sizing import size
-from tco.sizing.task import Method
-from tco.sizing.usage import Sizing
+from tco.sizing.task import Method, Sizing
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -12,7 +12,7 @@ from tco.curves.model import Curve, Score
 from tco.scenario.candidate import Candidate
 from tco.scenario.prices import Site
 from tco.sim.fit import Fit
-from tco.sizing.usage import PoolUsage
+from tco.sim.result import PoolUsage
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tco.sizing.usage import Served
+from tco.sim.result import Served
 
 
 @dataclass(frozen=True, kw_only=True)

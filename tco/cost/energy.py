@@ -9,7 +9,7 @@ from tco.cost.ownership import largest_size, servers_of
 from tco.cost.rental import hours_above
 from tco.curves.model import PowerScope
 from tco.scenario.prices import Own, Site
-from tco.sizing.usage import PoolUsage
+from tco.sim.result import PoolUsage
 from tco.units import HOURS_PER_MONTH
 
 JOULES_PER_KWH = 3_600_000

@@ -2,7 +2,7 @@
 
 from tco.cost.lines import CostLine
 from tco.scenario.prices import Own
-from tco.sizing.usage import PoolUsage
+from tco.sim.result import PoolUsage
 
 
 def monthly_capital_cost(price: float, residual: float, life_years: float, cost_of_capital: float) -> float:

@@ -9,7 +9,7 @@ from tco.cost.rental import api_lines, hours_above, rental_lines, reserved_base
 from tco.curves.model import Curve, Point
 from tco.scenario.candidate import Candidate
 from tco.scenario.prices import Own, Site
-from tco.sizing.usage import PoolUsage
+from tco.sim.result import PoolUsage
 from tco.units import HOURS_PER_MONTH, SECONDS_PER_HOUR
 
 

@@ -20,7 +20,7 @@ from tco.report.sentences import sentence, warning_documents
 from tco.report.sentences.verdict import tipping_price
 from tco.report.verdict import caveat_texts, qualifier_texts, step_label, verdict_text
 from tco.scenario.changes import stated
-from tco.sizing.usage import Latency
+from tco.sim.result import Latency
 from tco.version import __version__
 
 Document = dict[str, Any]

@@ -8,7 +8,7 @@ import numpy as np
 
 from tco.arrays import Flags, Floats, Ints
 from tco.errors import InputError
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 from tco.scenario.traffic import Bursts, Job, LengthSpread, Traffic
 from tco.traffic.conversations import ConversationTable, conversation_table
 from tco.traffic.lengths import PAIRS, LengthMix, length_table
@@ -268,11 +268,7 @@ class Demand:
         weekly, within = weekly_profile(self.traffic.profile).max(), self.base.rate_rps.max() / self.mean_rps
         if self.job or within >= _NOTABLY_FLATTER * weekly:
             return ()
-        message = (
-            f"The period of {self.period_s:,g} s, from Monday 00:00, peaks at {within:.2f} times its mean rate and the "
-            f"profile's whole week at {weekly:.2f} times, so the fleet may be too small. Leave out traffic.duration_s."
-        )
-        return (Notice("peak_left_out", message),)
+        return (Finding("peak_left_out", period_s=self.period_s, peak=float(within), weekly_peak=float(weekly)),)
 
     def _no_traffic(self) -> InputError:
         return InputError(

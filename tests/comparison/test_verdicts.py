@@ -13,7 +13,7 @@ from tco.errors import InputError
 from tco.report.sentences import sentence
 from tco.report.verdict import qualifier_texts, verdict_text, why_lost_texts
 from tco.scenario.changes import with_changes
-from tco.sizing.usage import Served
+from tco.sim.result import Served
 from tests.comparison.made_up import candidate, codes, scenario, write_tables
 
 GPU = candidate("gpu", rent={"hourly": 2})

@@ -23,7 +23,7 @@ from tco.report.charts.style import (
     number_axis,
     table,
 )
-from tco.sizing.usage import Timeline
+from tco.sim.result import Timeline
 from tco.wording import amount, listed
 
 Series = Mapping[str, Floats | None]

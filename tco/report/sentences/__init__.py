@@ -11,7 +11,7 @@ import pkgutil
 from collections.abc import Callable, Iterable
 from typing import Literal, TypeVar
 
-from tco.finding import Finding, Notice
+from tco.finding import Finding
 
 Place = Literal["terminal", "app", "sheet"]
 """Where the reader is, which decides how to mend a thing: with a flag or a key, in a box, or in a cell."""
@@ -34,12 +34,9 @@ def warning(wording: Wording) -> Wording:
 def sentence(finding: Finding, place: Place = "terminal") -> str:
     if finding.code not in WORDINGS:
         load_wordings()
-    if isinstance(finding, Notice):
-        text = str(finding.values["message"])
-    else:
-        wording = WORDINGS[finding.code]
-        takes_place = "place" in inspect.signature(wording).parameters
-        text = wording(**({"place": place} if takes_place else {}) | finding.values)
+    wording = WORDINGS[finding.code]
+    takes_place = "place" in inspect.signature(wording).parameters
+    text = wording(**({"place": place} if takes_place else {}) | finding.values)
     names = f"{', '.join(finding.names)}: " if finding.names else ""
     pool = f"pool {finding.pool}: " if finding.pool else ""
     return names + (pool + text).removeprefix(names)

@@ -165,3 +165,11 @@ def few_requests(requests: int) -> str:
         f"Only {requests:,} requests were simulated, so attainment and percentiles are rough. Raise replications or "
         "traffic.duration_s."
     )
+
+
+@warning
+def peak_left_out(period_s: float, peak: float, weekly_peak: float) -> str:
+    return (
+        f"The period of {period_s:,g} s, from Monday 00:00, peaks at {peak:.2f} times its mean rate and the profile's "
+        f"whole week at {weekly_peak:.2f} times, so the fleet may be too small. Leave out traffic.duration_s."
+    )

@@ -13,7 +13,7 @@ from tco.report.workbook.inputs import Inputs, Prices
 from tco.report.workbook.simulation import Fleet, Simulation
 from tco.report.workbook.styles import NONE, or_none
 from tco.scenario.candidate import Candidate
-from tco.sizing.usage import PoolUsage
+from tco.sim.result import PoolUsage
 from tco.units import HOURS_PER_MONTH
 
 Rates = Mapping[Item, Cell]

@@ -15,7 +15,7 @@ from tco.report.workbook.contents import Contents, Volume
 from tco.report.workbook.formula import Expr, Term, index
 from tco.report.workbook.inputs import Inputs
 from tco.report.workbook.styles import NONE
-from tco.sizing.usage import PoolUsage, SimResult
+from tco.sim.result import PoolUsage, SimResult
 from tco.units import HOURS_PER_MONTH
 
 BEST, OPTIMISTIC, CAUTIOUS = "best", "optimistic", "cautious"
