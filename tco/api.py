@@ -89,13 +89,14 @@ def breakeven(
     over: str = "requests_per_day",
     low: float | None = None,
     high: float | None = None,
+    workload: str | None = None,
 ) -> Document:
     """Each candidate's cost over the volume or a latency limit, from `low` to `high`, and where the winner changes."""
     if (axis := str(over).replace("-", "_")) not in get_args(Over):
         raise InputError(f"breakeven: over ({over!r}) is not known. Use one of: {', '.join(get_args(Over))}.")
     ends = _end("low", low), _end("high", high)
     planner, comparison = _compared(source, more, "quick")
-    return breakeven_document(break_even(planner, comparison, cast(Over, axis), *ends))
+    return breakeven_document(break_even(planner, comparison, cast(Over, axis), *ends, workload))
 
 
 def sensitivity(source: Source, *more: FileName) -> Document:

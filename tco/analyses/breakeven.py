@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tco.analyses.answers import BreakEven, CostCurve, Crossover, CurvePoint, Over, for_model
 from tco.analyses.crossovers import Winners, confirmed_winners
-from tco.analyses.sweep.axis import MOST_REQUESTS_PER_DAY, Axis, plain_axis, volume_axis
+from tco.analyses.sweep.axis import MOST_REQUESTS_PER_DAY, Axis, plain_axis, streams_of, volume_axis
 from tco.analyses.sweep.curve import FleetCurve, unit_cost
 from tco.analyses.sweep.intervals import changes, middle, rounded
 from tco.analyses.sweep.sweep import GRID_STEP, Sweep, grid, rivals
@@ -27,7 +27,11 @@ def break_even(
     high: float | None = None,
     workload: str | None = None,
 ) -> BreakEven:
-    axis = volume_axis(comparison) if over == "requests_per_day" else _limit_axis(comparison, over)
+    axis = (
+        volume_axis(comparison, workload=workload)
+        if over == "requests_per_day"
+        else _limit_axis(comparison, over, workload)
+    )
     low, high = _span(low, high, _usual_volumes(axis) if axis.is_volume else _usual_limits(comparison, axis), axis.now)
     values = grid(low, axis.now or low, high, GRID_STEP if axis.is_volume else 2)
     sweep = Sweep(planner, comparison, axis, rivals(comparison))
@@ -43,14 +47,14 @@ def break_even(
             ]
             said += [] if axis.is_volume else _halved_and_doubled(sweep, comparison, ranking, over, (low, high))
             findings += for_model(ranking.model, said)
-    if findings and (job := comparison.scenario.job):
-        findings.append(Finding("job_as_a_volume", requests=job.requests, requests_per_day=axis.now))
+    if findings:
+        findings += _about_workloads(comparison, axis)
     crossovers = tuple(crossover for winners in found for crossover in winners.crossovers)
     curves = (sweep.curves[result.name] for result in comparison.candidates if result.name in sweep.curves)
     return BreakEven(
         comparison=comparison,
         over=over,
-        workload=workload,
+        workload=axis.owner,
         now=axis.now,
         low=low,
         high=high,
@@ -62,12 +66,24 @@ def break_even(
     )
 
 
-def _limit_axis(comparison: Comparison, over: Over) -> Axis:
-    if comparison.scenario.job:
+def _limit_axis(comparison: Comparison, over: Over, workload: str | None) -> Axis:
+    streams = [each for each in streams_of(comparison, workload) if not each.stated.job]
+    if not streams:
         raise InputError("--over: a [job] has no latency limit, only its deadline. Leave --over out.")
+    if len(streams) > 1:
+        names = ", ".join(each.stated.name for each in streams)
+        raise InputError(f"--over: each workload has limits of its own. Add --workload, with one of: {names}.")
     if not comparison.has_tokens and over != "e2e_ms":
         raise InputError("--over: the measurements have no tokens, so only a whole request is timed. Use e2e-ms.")
-    return plain_axis(comparison, f"slo.{over}")
+    return plain_axis(comparison, streams[0], f"slo.{over}")
+
+
+def _about_workloads(comparison: Comparison, axis: Axis) -> Iterator[Finding]:
+    if len(comparison.workloads) > 1:
+        yield Finding("workloads_swept", workload=axis.owner)
+    for stream in streams_of(comparison, axis.owner) if axis.is_volume else ():
+        if job := stream.stated.job:
+            yield Finding("job_as_a_volume", requests=job.requests, requests_per_day=stream.requests_per_day)
 
 
 def _usual_volumes(axis: Axis) -> tuple[float, float]:
@@ -81,7 +97,12 @@ def _usual_limits(comparison: Comparison, axis: Axis) -> tuple[float, float]:
     """Around the plan's limit. With none, from where the fastest candidate fails to where the slowest is free of it."""
     if axis.now:
         return rounded(axis.now / 8), rounded(axis.now * 4)
-    latencies = [getattr(result.served, axis.key.rpartition(".")[2]) for result in rivals(comparison)]
+    served = (
+        each for result in rivals(comparison) for each in (result.usage and result.usage.workloads) or [result.served]
+    )
+    latencies = [
+        getattr(each, axis.key.rpartition(".")[2]) for each in served if each.name in ("", axis.owner or each.name)
+    ]
     typical, slowest = ([getattr(each, key) for each in latencies if each and each.p50] for key in ("p50", "p99"))
     return rounded(min(typical, default=1000) / 2), rounded(max(slowest, default=10_000) * 2)
 

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from tco.analyses.answers import BreakEven, CandidateYears, Month, PaybackMonth, Sensitivity, Swing, Tornado, YearsPlan
 from tco.analyses.baseline import Changes
+from tco.analyses.sweep.axis import volume_axis
 from tco.comparison.results import Comparison
 from tco.finding import Finding
 from tco.report.assumptions import assumption_documents
@@ -11,7 +12,6 @@ from tco.report.document import Document, comparison_document, json_ready
 from tco.report.sentences import sentence, warning_documents
 from tco.report.sentences.sweeps import input_label
 from tco.report.verdict import caveat_texts
-from tco.units import SECONDS_PER_DAY
 from tco.version import __version__
 
 
@@ -25,7 +25,7 @@ def breakeven_document(answer: BreakEven) -> Document:
     """A place on the axis has the axis's own name as its key."""
     comparison, over = answer.comparison, answer.over
     cost_key = "cost_per_m_useful_tokens" if comparison.has_tokens else "cost_per_1k_useful_requests"
-    volume = {"requests_per_day": comparison.demand.mean_rps * SECONDS_PER_DAY}
+    volume = {"requests_per_day": volume_axis(comparison).now}
     body = {
         "over": over,
         "workload": answer.workload,

@@ -77,11 +77,12 @@ def test_growth_changes_the_winner_over_the_plan_and_not_todays(planner, compare
     assert 2 * sum((1 + flip.value) ** (month / 12) for month in range(12)) / 12 == approx(2 / 0.9, rel=0.01)
 
 
-def test_the_cached_share_can_be_ranged(planner, compare):
+@pytest.mark.parametrize("key", ["traffic.cached_prompt_share", "candidate.api.api.cached_share"])
+def test_the_cached_share_can_be_ranged(planner, compare, key):
     api = API | {"api": API["api"] | {"cached_input_per_m": 0}}
-    ranges = {"traffic.cached_prompt_share": [0, 0.9]}
+    ranges = {key: [0, 0.9]}
     (tornado,) = sensitivity(planner, compare(RENTED, api, traffic=TRAFFIC | {"rate_rps": 4}, ranges=ranges)).tornadoes
-    swing = next(each for each in tornado.swings if each.key == "traffic.cached_prompt_share")
+    swing = next(each for each in tornado.swings if each.key == key)
     assert (swing.flip_above.value, swing.flip_above.winner) == (approx((1 - 2 / 3.6) / 0.8, rel=0.02), "api")
 
 

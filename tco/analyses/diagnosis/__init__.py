@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tco.analyses.diagnosis.case import Case, examine, pools_to_diagnose
+from tco.analyses.diagnosis.case import Case, examine, main_workload, pools_to_diagnose
 from tco.analyses.diagnosis.pipeline import pipeline_notices, pipeline_of
 from tco.analyses.diagnosis.remedies import advice, first_to_try, idle_utilisation, priced_remedies
 from tco.analyses.diagnosis.results import Diagnosis
@@ -23,6 +23,8 @@ def diagnose(comparison: Comparison) -> tuple[Diagnosis, ...]:
 def _diagnosis(case: Case, cases: Sequence[Case], comparison: Comparison) -> Diagnosis:
     pipeline = pipeline_of(case, cases)
     notices = (*physical_notices(case.spec, case.roofline), *pipeline_notices(pipeline), *_cache_notices(case))
+    if len(comparison.workloads) > 1:
+        notices += (Finding("diagnosed_on_one_workload", workload=main_workload(comparison).name),)
     priced = priced_remedies(case, cases, comparison)
     advised = list(advice(case, pipeline, notices, priced))
     main = case.phase("decode") or case.phase("prefill")

@@ -11,7 +11,6 @@ from tco.catalog.devices import words_of
 from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.curves.model import Curve
 from tco.curves.model_names import model_family
-from tco.scenario.targets import Slo
 from tco.sim.deployment import Pool
 from tco.sim.workload import Workload
 
@@ -61,6 +60,16 @@ def pools_to_diagnose(comparison: Comparison) -> Iterator[tuple[CandidateResult,
                 yield result, pool
 
 
+def main_workload(comparison: Comparison) -> Workload:
+    """Of those with an SLO, the one with most tokens. A batch is swept on one workload's lengths."""
+
+    def weight(workload: Workload) -> tuple[bool, float]:
+        demand = workload.demand
+        return demand.job is None, demand.mean_rps * (demand.mean_input_tokens + demand.mean_output_tokens)
+
+    return max(comparison.workloads, key=weight)
+
+
 def examine(comparison: Comparison, result: CandidateResult, pool: PoolResult) -> Case:
     scenario, curve, fit, candidate = comparison.scenario, pool.curve, pool.fit, pool.candidate
     assert curve and fit, "only a measured pool is examined"
@@ -68,7 +77,7 @@ def examine(comparison: Comparison, result: CandidateResult, pool: PoolResult) -
     derived_tokens = None if fit.model.kv_cache_tokens else _cache_tokens(spec)
     model = replace(fit.model, kv_cache_tokens=derived_tokens) if derived_tokens else fit.model
     replica = Pool.of(model, max_context=candidate.max_context, max_in_flight=candidate.fleet.max_in_flight)
-    workload = Workload(demand=comparison.demand, slo=Slo() if scenario.job else scenario.slo, client=scenario.client)
+    workload = main_workload(comparison)
     as_deployed = replace(curve, max_batch=candidate.max_batch or curve.max_batch)
     return Case(
         pool=pool,

@@ -22,7 +22,7 @@ def options_of(model: Model) -> list[Option]:
 def lacks_sizes(option: Option) -> bool:
     """It fills one replica, and might share it if its hardware, memory and weights were known."""
     result, scenario = option.result, option.model.comparison.scenario
-    if result.replicas != 1 or not _is_steady(option.model, result):
+    if not _could_share(option.model, result):
         return False
     (pool,) = result.pools
     spec = _specification(option.model, pool)
@@ -54,10 +54,15 @@ def _option(model: Model, result: CandidateResult) -> Option:
         own_monthly=max(round(whole.own_monthly - count * machine.monthly, CENTS - 2), 0.0),
         own_kw=max(whole.own_kw - count * machine.idle_kw, 0.0),
     )
-    if result.replicas != 1 or not (spec.weights_gb and spec.memory_gb):
+    if not _could_share(model, result) or not (spec.weights_gb and spec.memory_gb):
         return option
     busy, tolerance = busy_and_tolerance(model.comparison, pool)
     return replace(option, tenancy=tenancy(spec.weights_gb, spec.memory_gb, busy, tolerance))
+
+
+def _could_share(model: Model, result: CandidateResult) -> bool:
+    """The estimate of sharing is for one workload on one replica."""
+    return result.replicas == 1 and len(model.comparison.workloads) == 1 and _is_steady(model, result)
 
 
 def _is_steady(model: Model, result: CandidateResult) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tco.comparison.results import CandidateResult
+from tco.comparison.results import CandidateResult, Comparison
 from tco.scenario.changes import value_at
 from tco.scenario.model import Scenario
 
@@ -21,6 +21,8 @@ _KINDS: dict[str, float | None] = {
     "own.network_per_month": None,
     "api.input_per_m": 0.3,
     "api.cached_input_per_m": None,
+    "api.cache_write_per_m": None,
+    "api.cached_share": None,
     "api.output_per_m": 0.3,
     "software_per_month": 0.3,
     "operations_per_month": 0.5,
@@ -60,8 +62,9 @@ class Price:
         return self.owner in (result.name, *(pool.name for pool in result.pools))
 
 
-def prices_of(scenario: Scenario) -> Iterator[Price]:
+def prices_of(comparison: Comparison) -> Iterator[Price]:
     """Every price that the scenario's candidates have or could have."""
+    scenario, pools = comparison.scenario, {pool.name: pool for each in comparison.candidates for pool in each.pools}
     for kind, spread in _KINDS.items():
         path = tuple(kind.split("."))
         for candidate in (None,) if path[0] == "site" else scenario.candidates:
@@ -69,11 +72,18 @@ def prices_of(scenario: Scenario) -> Iterator[Price]:
                 continue
             key = f"candidate.{candidate.name}.{kind}" if candidate else kind
             now = value_at(scenario, key)
+            if kind == "api.cached_share" and candidate and candidate.name in pools:
+                now = pools[candidate.name].api_cached_share
             if now is None and path[0] in ("rent", "own", "api"):
                 continue
             own = candidate.own if candidate else None
             least = {"own.life_years": 0.25, "site.pue": 1.0, "own.price": own.residual if own else 0.0}.get(kind, 0.0)
-            most = {"own.cost_of_capital": 1.0, "own.support_per_year": 1.0, "own.life_years": 30.0}
+            most = {
+                "own.cost_of_capital": 1.0,
+                "own.support_per_year": 1.0,
+                "own.life_years": 30.0,
+                "api.cached_share": 1.0,
+            }
             most["own.residual"] = (own.price or 0.0) if own else 0.0
             yield Price(
                 key=key,

@@ -105,7 +105,7 @@ def swing_of(
 
 
 def _searched(sweep: Sweep, varied: Varied) -> tuple[float, float]:
-    now, reach = sweep.axis.now or 0.0, _VOLUME_REACH if sweep.axis.is_volume else 1
+    now, reach = sweep.axis.now or 0.0, _VOLUME_REACH if sweep.axis.scales_everything else 1
     return min(varied.low, now / reach), max(varied.high, min(now * reach, sweep.axis.most))
 
 

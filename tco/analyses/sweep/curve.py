@@ -28,8 +28,8 @@ class SizedPoint:
 class FleetCurve:
     """Nothing here simulates."""
 
-    def __init__(self, today: CandidateResult, is_volume: bool) -> None:
-        self.today, self._is_volume = today, is_volume
+    def __init__(self, today: CandidateResult, scales_with_it: bool) -> None:
+        self.today, self._scales = today, scales_with_it
         self.points: list[SizedPoint] = []
         self._costs: dict[tuple[float, SizedPoint, SizedPoint], float] = {}
 
@@ -99,8 +99,8 @@ class FleetCurve:
         return (above if above.at <= at else self.points[max(index - 1, 0)]), above
 
     def _carried(self, point: SizedPoint, at: float) -> InterpolatedUsage | None:
-        """With no passing point on the other side, everything grows with the volume. Along other axes it is held."""
-        return point.usage.scaled(at / point.at, at / point.at) if point.usage and self._is_volume else point.usage
+        """With no passing point on the other side, everything grows with the whole volume, or else is held."""
+        return point.usage.scaled(at / point.at, at / point.at) if point.usage and self._scales else point.usage
 
 
 def unit_cost(result: CandidateResult | None) -> float:

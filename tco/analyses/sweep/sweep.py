@@ -43,7 +43,7 @@ class Sweep:
         self, planner: Planner, comparison: Comparison, axis: Axis, results: Sequence[CandidateResult]
     ) -> None:
         self.axis, self._planner, self._comparison = axis, planner, comparison
-        self.curves = {result.name: FleetCurve(result, axis.is_volume) for result in results}
+        self.curves = {result.name: FleetCurve(result, axis.scales_everything) for result in results}
         if axis.now is not None:
             for curve in self.curves.values():
                 curve.add(axis.now, curve.today, is_rough=False)

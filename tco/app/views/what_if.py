@@ -11,6 +11,7 @@ from tco.analyses.sensitivity.inputs import GROWTH
 from tco.app import controls, fields, parts, pinning, session
 from tco.app.fields import Field
 from tco.app.visit import Visit
+from tco.comparison.results import Comparison
 from tco.report import charts, ranking_table
 from tco.report.sentences import sentence
 from tco.report.sentences.years import years_assumptions
@@ -57,9 +58,23 @@ def _slo(visit: Visit) -> None:
     _break_even(visit, _LIMITS[limit])
 
 
+def _workload(visit: Visit, comparison: Comparison, over: Over) -> str | None:
+    """The volume of all may move together. A limit is one workload's, and a job has none."""
+    workloads = comparison.scenario.workloads
+    choices: dict[str, str | None] = {"All workloads together": None} if over == "requests_per_day" else {}
+    choices |= {each.name: each.name for each in workloads if over == "requests_per_day" or not each.job}
+    if len(workloads) < 2 or not choices:
+        return None
+    with st.columns(3)[0]:
+        return choices[controls.pick(visit, f"swept {over}", "Workload to move", list(choices))]
+
+
 def _break_even(visit: Visit, over: Over) -> None:
     planner, comparison = visit.plan.planner, session.comparison(visit)
-    found = session.answer(visit, over, lambda: break_even(planner, comparison, over), "The break-even")
+    workload = _workload(visit, comparison, over)
+    found = session.answer(
+        visit, (over, workload), lambda: break_even(planner, comparison, over, workload=workload), "The break-even"
+    )
     first, *others = (sentence(finding, "app") for finding in found.findings)
     parts.answer(first, others, bool(found.curves))
     is_monthly = bool(found.curves) and controls.pick(visit, "drawn", "Draw", _DRAWN, kind="row") == _DRAWN[1]

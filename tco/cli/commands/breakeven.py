@@ -24,6 +24,9 @@ def command(
     over: Annotated[Axis, typer.Option(help="What to move: the volume, or one latency limit.")] = Axis.VOLUME,
     low: Annotated[float | None, typer.Option("--from", help="Its lowest value.", show_default=False)] = None,
     high: Annotated[float | None, typer.Option("--to", help="Its highest value.", show_default=False)] = None,
+    workload: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Move this workload alone, and not all.", show_default=False)
+    ] = None,
     scheduler: Scheduler = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -36,7 +39,7 @@ def command(
 
     with planner_with_progress(scheduler) as planner:
         comparison = compared(paths, flags, "quick", planner)
-        answer = break_even(planner, comparison, cast("Over", over.replace("-", "_")), low, high)
+        answer = break_even(planner, comparison, cast("Over", over.replace("-", "_")), low, high, workload)
     if as_json:
         warn((*answer.notices, *comparison.all_notices))
         print_json(breakeven_document(answer))

@@ -51,6 +51,11 @@ def kv_cache_not_planned() -> str:
     )
 
 
+@warning
+def diagnosed_on_one_workload(workload: str) -> str:
+    return f"The batch and its limits are those of {workload} alone, the largest workload. The costs are those of all."
+
+
 @words
 def size_from_name(parameters_b: float) -> str:
     return f"The model has {parameters_b:g} billion parameters, going by its name."

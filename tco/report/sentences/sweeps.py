@@ -157,6 +157,13 @@ def limit_moved(
 
 
 @words
+def workloads_swept(workload: str | None) -> str:
+    if workload:
+        return f"These values are those of {workload}. The other workloads stay as stated."
+    return "These volumes are those of all workloads together, which grow alike."
+
+
+@words
 def job_as_a_volume(requests: float, requests_per_day: float) -> str:
     return f"The job's {amount(requests)} requests a run count as {amount(requests_per_day)} a day."
 
