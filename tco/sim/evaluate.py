@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 from itertools import product
 
@@ -25,6 +26,8 @@ Workloads = tuple[Workload, ...]
 
 _RARE = 0.05
 """A state with less chance than this counts for so little that a smaller sample will do."""
+_MOST_PERIODS = 0.9
+"""A job that runs in this share of all periods is taken to run in each."""
 _NO_ROOM = Pool(fit=None, max_context=1)
 """Stands for pools with no replica up: it rejects every request."""
 
@@ -77,9 +80,28 @@ def _in_each_state(
             totals = Totals(unharmed.pools, unharmed.variance, simulated_requests=0)
         else:
             own = sample.smaller() if chance < _RARE else sample
-            totals = simulate_period(serving, workloads, cells, own, min(state.lasts_s for state in states))
+            totals = _typical_period(serving, workloads, cells, own, min(state.lasts_s for state in states))
         unharmed = unharmed or totals
         yield chance, up or [0], totals
+
+
+def _typical_period(
+    pools: tuple[Pool, ...], workloads: Workloads, cells: Cells, sample: Sample, lasts_s: float
+) -> Totals:
+    """Requests are judged in a period in which every job runs. Where some run in few, hours count the others too."""
+    totals = simulate_period(pools, workloads, cells, sample, lasts_s)
+    jobs = [each for each in workloads if each.in_flight]
+    periods = {each.name: each.demand.mean_rps * each.demand.period_s / each.requests_per_period for each in jobs}
+    if not (rare := {name: share for name, share in periods.items() if share < _MOST_PERIODS}):
+        return totals
+    resting = tuple(replace(each, in_flight=0) if each.name in rare else each for each in workloads)
+    without, share = simulate_period(pools, resting, cells, sample, lasts_s), max(rare.values())
+    mixed = [(one, one * share + other * (1 - share)) for one, other in zip(totals.pools, without.pools, strict=True)]
+    return replace(
+        totals,
+        pools=tuple(replace(judged, busy_s=mean.busy_s, size_s=mean.size_s) for judged, mean in mixed),
+        simulated_requests=totals.simulated_requests + without.simulated_requests,
+    )
 
 
 def _is_never_reached(state: State, pool: Pool, unharmed: Counts) -> bool:

@@ -81,7 +81,7 @@ class Runner:
 
     def _start_jobs(self, engine: Engine, start_s: float, end_s: float) -> None:
         for place, each in enumerate(self.workloads):
-            if each.demand.job:
+            if each.in_flight:
                 stretches_s = np.concatenate(each.demand.job_runs_s).clip(start_s, end_s)
                 running_s = [(first_s, last_s) for first_s, last_s in stretches_s.tolist() if first_s < last_s]
                 engine.backfill(place, max(int(each.in_flight * self.share), 1), running_s)

@@ -20,8 +20,8 @@ def together(*workloads, fleet=(), method="quick"):
     return size(SizingTask(deployment=Deployment((pool(fleet=fleet),)), workloads=workloads, method=method)).options[0]
 
 
-def job(requests, deadline_hours, start_hour=20):
-    runs = Job(requests=requests, deadline_hours=deadline_hours, runs_per_month=30, start_hour=start_hour)
+def job(requests, deadline_hours, start_hour=20, runs_per_month=30):
+    runs = Job(requests=requests, deadline_hours=deadline_hours, runs_per_month=runs_per_month, start_hour=start_hour)
     return workload(A_DAY, Slo(attainment=1.0), job=runs, name="nightly", priority=9, replications=1)
 
 
@@ -93,3 +93,5 @@ def test_an_autoscaled_fleet_stays_up_for_a_job():
     assert result.job_shares["nightly"] >= 1
     hourly = result.pools[0].hourly_replicas.reshape(24, -1).mean(axis=1)
     assert hourly[21] >= 2 > 1.01 > hourly[12]
+    rare = together(chat, job(130_000, 2, runs_per_month=3), fleet=fleet)
+    assert rare.pools[0].replica_hours - 730 == approx((result.pools[0].replica_hours - 730) / 10, rel=0.05)
