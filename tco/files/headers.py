@@ -34,7 +34,7 @@ UNITS: dict[str, dict[str, float]] = {
     "tokens": dict.fromkeys(_TOKENS, 1.0),
     "requests": dict.fromkeys((*_REQUESTS, "users", "clients"), 1.0),
     "tokens/s": _rates(_TOKENS) | {"tps": 1.0},
-    "requests/s": _rates(_REQUESTS) | {"rps": 1.0, "qps": 1.0, "reqps": 1.0, "rpm": 1 / 60},
+    "requests/s": _rates(_REQUESTS) | {"rps": 1.0, "qps": 1.0, "reqps": 1.0, "rpm": 1 / 60, "reqpm": 1 / 60},
     "money/h": {money + per: 1.0 for money in ("", *CURRENCIES) for per in ("", "/h", "/hr", "/hour")},
     "share": {"%": 0.01},
     "short": {"": 1.0, "k": 1e3, "mil": 1e6, "bil": 1e9},

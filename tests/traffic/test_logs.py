@@ -118,10 +118,10 @@ def test_a_gap_between_two_real_stretches_is_kept_and_named(path):
     assert [(each.code, each.values["rows"]) for each in trace.notices] == [("trace_gap", (101, 102))]
 
 
-@pytest.mark.parametrize("rate", ["qps_target", "rps"])
+@pytest.mark.parametrize("rate", ["qps_target,concurrency", "rps,index"])
 def test_a_rate_beside_each_request_leaves_it_a_trace(path, rate):
     body = "".join(f"{at / 2},2,8,22,64\n" for at in range(60))
-    assert is_traffic_log(save(path, f"time_s,{rate},concurrency,input_tokens,output_tokens\n{body}"))
+    assert is_traffic_log(save(path, f"time_s,{rate},input_tokens,output_tokens\n{body}"))
     assert len(read_traffic_log(path).arrival_s) == 60
 
 

@@ -52,6 +52,8 @@ def query(text, factor=1, unit=""):
         (minutes("rps,p95 latency,failures_per_s", "1,9,1", "2,9,1", "0.5,9,1"), ["series_unused"]),
         (minutes("length,error", "1 req/s,", "1 req/s,1 req/s", ",0.5 req/s"), ["series_added"]),
         (minutes("requests,tokens", "1 req/s,", "1 req/s,1 req/s", ",0.5 req/s"), ["series_added"]),
+        (minutes("input,start", "1 req/s,", "1 req/s,1 req/s", ",0.5 req/s"), ["series_added"]),
+        (query("sum(rate(chats_served_total[5m]))"), []),
         (minutes("http_requests_total", 1000, 1060, 1180, 1210), []),
         (minutes("t2,req_s,running,ttft_p95_ms", "a,1,9,90", "a,2,9,90", "a,0.5,9,90"), ["series_unused"]),
         (minutes("rps,input_tokens,output_tokens", "1,9,9", "2,9,9", "0.5,9,9"), ["series_unused"]),
@@ -90,6 +92,7 @@ def test_rate_series_give_requests_a_second(path, content, expected):
         (query(f"avg(rate({REQUESTS}[5m]))"), "per_s"),
         (query(f"increase({REQUESTS}[$__interval])", 60), "per_step"),
         (query(f"rate({REQUESTS}[5m]) + rate(other_requests_total[5m])"), "per_s"),
+        (query("requests_per_s * 60", 60), "per_min"),
         (query(REQUESTS, 86_400), "per_day"),
     ],
     ids=lambda value: value[:60],
@@ -135,6 +138,12 @@ def test_a_counter_that_restarts_loses_no_requests(path):
 def test_a_gap_in_a_series_is_bridged_and_reported(path):
     series = read_traffic_log(save(path, minutes("rps", 1, "", 3, 4)))
     assert (series.edges_s.tolist(), codes(series)) == ([0, 120, 180, 240], ["series_gaps"])
+
+
+def test_a_stray_sample_does_not_set_the_rate_of_the_days_after_it(path):
+    rows = [[1_772_000_000, 1], *([1_772_665_200 + 60 * at, 10] for at in range(30))]
+    series = read_traffic_log(save(path, joined([["time", "rps"], *rows])))
+    assert (set(series.rate_rps), codes(series)) == ({10}, ["stray_times"])
 
 
 def month(path, header, row, growth=0.0):

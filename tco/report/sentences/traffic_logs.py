@@ -76,9 +76,9 @@ def proxy_cache_hits(origin: str, count: int, total: int) -> str:
 @warning
 def stray_times(origin: str, rows: tuple[int, ...], gap_s: float, kept_s: float) -> str:
     return (
-        f"{origin}: left out {counted(len(rows), 'request')} (row {first_few(rows, 5)}) beyond a gap of "
+        f"{origin}: left out {counted(len(rows), 'row')} (row {first_few(rows, 5)}) beyond a gap of "
         f"{log_duration(gap_s)} from the rest, which cover {log_duration(kept_s)}. Kept, the gap would make up most of "
-        "the trace and count as idle time. Check the time in each of those rows."
+        "the log and distort its rate. Check the time in each of those rows."
     )
 
 

@@ -17,7 +17,9 @@ _LEAD_IN_GAPS = 10
 
 def without_strays(seconds: Floats, rows: Ints, origin: str) -> tuple[slice, tuple[Finding, ...]]:
     """The sorted times to keep. Strays are a few rows at an end, further from the rest than the rest lasts."""
-    few = int(len(seconds) * _STRAY_SHARE)
+    if len(seconds) < _FEWEST_FOR_A_GAP:
+        return slice(None), ()
+    few = max(int(len(seconds) * _STRAY_SHARE), 1)
     gaps_s = np.diff(seconds)
     wide = np.flatnonzero(gaps_s > max(seconds[-1 - few] - seconds[few], _SHORTEST_GAP_S))
     first, end = int(wide[wide < few].max(initial=-1)) + 1, int(wide[wide >= few].min(initial=len(gaps_s))) + 1

@@ -23,7 +23,7 @@ from tco.traffic.readers.series import figure_named, names_requests
 Record = dict[str, Any]
 _ROWS_PER_PART = 20_000
 _NO_RECORD = re.compile(r"[\s\x1a]*(?:$|#|//|```)")
-_USAGE = ("usage", "usageMetadata", "usage_metadata", "usage_object")
+_USAGE = ("usage", "usageMetadata", "usage_metadata", "usage_object", "additional_usage_values")
 _HOLDS_USAGE = ("response", "metadata")
 _DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details")
 _NESTS = {*_USAGE, *_HOLDS_USAGE, *_DETAILS}
@@ -63,7 +63,11 @@ def record_parts(path: Path, start: str, options: LogOptions) -> Iterator[Table]
     @cache
     def use_of(key: str) -> str:
         header = options.mapped(Header(key, 0))
-        return role_of(header) or figure_named(header) or (key if names_requests(header) or key == "call_type" else "")
+        return (
+            role_of(header)
+            or figure_named(header)
+            or (key if names_requests(header) or key in ("call_type", "spend") else "")
+        )
 
     flat = (
         (number, {k: _cell(v, use) for k, v in _flat(each).items() if (use := use_of(k))}) for number, each in records

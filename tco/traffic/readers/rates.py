@@ -15,6 +15,7 @@ from tco.files.headers import Header
 from tco.files.table import Table
 from tco.finding import Finding
 from tco.scenario.traffic import MAX_RATE_RPS, TraceUnit
+from tco.traffic.readers.arrivals import without_strays
 from tco.traffic.readers.columns import CLOCK_ROLES, role_of
 from tco.traffic.readers.options import LogOptions, Mapped, ask_column, quoted
 from tco.traffic.readers.promql import query_of
@@ -55,9 +56,12 @@ def export_of(tables: Sequence[Table], options: LogOptions) -> Export:
     for table in tables:
         table, left_out = without_empty(table, time_headers(table.headers)[:1])
         times = log_times(table)
+        order = np.argsort(times.seconds, kind="stable")
+        kept, strays = without_strays(times.seconds[order], table.row_numbers[order], table.origin)
+        table, times = table.where(order[kept]), replace(times, seconds=times.seconds[order[kept]])
         check_span(table, times)
         series += _series_in(table, times, options)
-        findings += (*table.notices, *left_out, *seconds_assumed(table, times))
+        findings += (*table.notices, *left_out, *strays, *seconds_assumed(table, times))
     origin = tables[0].origin
     names = [*(header.text for table in tables for header in table.headers), *(each.name for each in series)]
     options.check_found(origin, list(dict.fromkeys(names)))
@@ -84,21 +88,21 @@ def is_locust_history(headers: Sequence[Header]) -> bool:
 
 
 def _series_in(table: Table, times: LogTimes, options: LogOptions) -> Iterator[Series]:
-    """A column is a series. Where times repeat, the columns of text tell the series that stand below one another."""
+    """From rows in order of time. Where times repeat, the columns of text tell the series below one another apart."""
     seconds = times.seconds
     if is_locust_history(table.headers):  # Its other rows repeat the same requests by endpoint; a second may repeat.
         is_sum = table.texts(next(each for each in table.headers if each.key == "name")).isin(["Aggregated", "Total"])
         rows = np.flatnonzero(is_sum if is_sum.any() else np.ones(len(table)))
         rows = rows[np.unique(seconds[rows], return_index=True)[1]] if is_sum.any() else rows
         table, seconds = table.where(rows), seconds[rows]
-    columns = [Series(table, header, seconds) for header in table.headers if role_of(header) not in CLOCK_ROLES]
+    columns = [Series(table, header, seconds) for header in table.headers]
+    columns = [each for each in columns if role_of(each.header) not in CLOCK_ROLES or each.has_rates_in_cells]
     labels = {each.header.index: table.texts(each.header) for each in columns if each.cell_unit is None}
     groups = {"": np.arange(len(table))}
     if len(np.unique(seconds)) < len(table) and labels:
         joined = pd.DataFrame(labels).agg(" ".join, axis=1).str.strip()
         groups = {str(label): np.asarray(rows) for label, rows in joined.groupby(joined, sort=False).indices.items()}
     for label, rows in groups.items():
-        rows = rows[np.argsort(seconds[rows], kind="stable")]
         part = table.where(rows)
         problem = "is there twice. Give one row a time; if the clocks went back, export it in UTC."
         refuse_first(part, times.header, np.diff(seconds[rows], prepend=np.nan) == 0, problem)

@@ -25,7 +25,7 @@ from tco.files.text import read_start
 from tco.traffic.rate_series import RateSeries
 from tco.traffic.readers.columns import role_of, with_role
 from tco.traffic.readers.json_records import first_keys, is_json, is_prometheus, prometheus_tables, record_parts
-from tco.traffic.readers.options import AS_FOUND, LogOptions
+from tco.traffic.readers.options import AS_FOUND, LogOptions, Mapped
 from tco.traffic.readers.promql import query_of
 from tco.traffic.readers.rates import Export, export_of, is_locust_history
 from tco.traffic.readers.requests import trace_of
@@ -92,7 +92,7 @@ def is_traffic_log(path: Path, options: LogOptions = AS_FOUND) -> bool:
         return True
     headers = first_keys(start) if is_json(start) else find_headers(path, lambda each: _is_known(options.mapped(each)))
     headers = tuple(map(options.mapped, headers))
-    if is_observation_table(headers) or is_locust_history(headers):
+    if is_observation_table(headers) or is_locust_history(headers) or any(isinstance(each, Mapped) for each in headers):
         return True
     roles = set(map(role_of, headers))
     is_from_grafana = len(headers) > 1 and headers[0].text == "Time" and roles.isdisjoint(_LENGTHS)
@@ -169,7 +169,8 @@ def _has_a_row_a_request(table: Table, options: LogOptions) -> bool:
         return True
     if any(not table.texts(header).isin(["1", "1.0", ""]).all() for header in counts):
         return False
-    columns = (Series(table, header, np.empty(0)) for header in table.headers if not role_of(header))
+    columns = (Series(table, header, np.empty(0)) for header in table.headers)
+    columns = (each for each in columns if not role_of(each.header) or each.has_rates_in_cells)
     rates = [each for each in columns if each.figure == "requests" and not has_word(each.header.key, _SETTING)]
     if not rates:
         return True

@@ -26,7 +26,6 @@ _LAYOUTS = {
     "azure": {"timestamp", "contexttokens", "generatedtokens"},
     "burstgpt": {"timestamp", "requesttokens", "responsetokens"},
     "mooncake": {"timestamp", "inputlength", "outputlength"},
-    "litellm": {"starttime", "calltype", "cachehit"},
     "sessions": {"sessiontimes", "session"},
 }
 _CACHED_IN_METADATA = r'"(?:cached_tokens|cache_read_input_tokens)": ?([1-9]\d{0,6})\b'
@@ -157,6 +156,8 @@ def _layout(headers: Sequence[Header], is_json: bool) -> str:
     """Alibaba's Bailian traces borrow Mooncake's keys, add `chat_id`, and count in seconds."""
     names = {header.letters for header in headers}
     layout = next((name for name, needed in _LAYOUTS.items() if needed <= names), None)
+    if {"starttime", "cachehit"} <= names and names & {"calltype", "spend", "cachekey"}:
+        return "litellm"
     if layout == "mooncake" and ("chatid" in names or not (is_json or "hashids" in names)):
         layout = None
     return layout or ("jsonl" if is_json else "csv")

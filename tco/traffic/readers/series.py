@@ -30,6 +30,7 @@ _TOKENS = "toks?|tokens?"
 _RATE_WORDS = {"rps": "/s", "qps": "/s", "reqps": "/s", "rpm": "/min", "qpm": "/min", "rph": "/h", "qph": "/h"}
 _NOT_A_COUNT = "tokens?|sum|bucket|bytes|running|waiting|queued?|inflight|flight|cache|concurrent|active"
 _LATENCY_METRICS = {"ttft": "first_token", "tpot": "per_output_token", "e2e": "e2e_request_latency"}
+_IS_SCALED = re.compile(r"[*/] ?[0-9][0-9.]*(?![\w.-])|\bx ?10+\b|thousands|millions|cumulative", re.IGNORECASE)
 _FEWEST_TO_GROW = 10
 
 
@@ -135,16 +136,22 @@ class Series:
         return column.name if column and column.name in (*LATENCIES, "cached_prompt_share") else None
 
     @property
+    def has_rates_in_cells(self) -> bool:
+        return self.cell_unit in UNITS["per_s"]
+
+    @property
     def is_bare(self) -> bool:
         """Whether it holds numbers, and nothing says of what."""
         has_unit = any(self.header.unit(kind) for kind in ("ms", "w", "tokens/s")) or self.header.key.endswith("pct")
-        is_told = has_unit or query_of(self.name) or role_of(self.header) not in (None, "requests")
+        query = query_of(self.name)
+        is_other_metric = query and (query.is_ratio or has_word(query.metrics[0], f"{_NOT_A_COUNT}|seconds|errors?"))
+        is_told = has_unit or is_other_metric or role_of(self.header) not in (None, "requests")
         return self.figure is None and self.cell_unit == "" and not is_told
 
     @cached_property
     def values(self) -> Floats:
         """As they are written, with `3 K` as 3,000."""
-        unit = self.cell_unit if self.cell_unit in UNITS["per_s"] else None
+        unit = self.cell_unit if self.has_rates_in_cells else None
         plain = unit.removeprefix("k") if unit else ""
         values = self.table.numbers(self.header, "per_s" if unit else "short", words=_NO_SAMPLE, header_unit=plain)
         refuse_first(self.table, self.header, values < 0, "is negative. Give the rate, or leave the cell empty.")
@@ -167,6 +174,8 @@ class Series:
         if query and "(" in self.name:
             is_agreed = query.counted_over_s and math.isclose(in_cells or query.counted_over_s, query.counted_over_s)
             return query.counted_over_s if is_agreed else None
+        if _IS_SCALED.search(self.name.partition("{")[0]):
+            return None
         if in_cells:
             is_like_a_counter = (
                 self.only_grows and (np.diff(self.values) > 0).mean() > 0.5
@@ -190,8 +199,8 @@ class Series:
 def ask_unit(series: list[Series], step_s: float, names: str) -> TraceQuestionError:
     if all(each.only_grows for each in series):
         doubt = "only grows, so it could be a running total (counter) or a rising rate"
-    elif any("(" in each.name and query_of(each.name) for each in series):
-        doubt = "is not a plain rate() or increase() in the unit of its cells, so its unit is unclear"
+    elif any(("(" in each.name and query_of(each.name)) or _IS_SCALED.search(each.name) for each in series):
+        doubt = "holds arithmetic, or a query that its cells contradict, so its unit is unclear"
     else:
         doubt = "names no unit, and the volume depends on it"
     return TraceQuestionError(
