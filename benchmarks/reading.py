@@ -56,7 +56,12 @@ def european(path: Path, rows: int) -> None:
 
 def mooncake(path: Path, rows: int) -> None:
     records = (
-        {"timestamp": round(at_s * 1000), "input_length": prompt, "output_length": reply, "hash_ids": [1, 2, 3]}
+        {
+            "timestamp": round(at_s * 1000),
+            "input_length": prompt,
+            "output_length": reply,
+            "hash_ids": [*range(prompt // 512)],
+        }
         for at_s, prompt, reply in requests(rows)
     )
     write(path, (json.dumps(record) + "\n" for record in records))

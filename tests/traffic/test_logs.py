@@ -205,6 +205,8 @@ def test_a_prompt_is_never_shown(path, content):
     [
         "date,concurrency,input_tokens,output_tokens,output_tokens_per_s\n2026-01-01,1,100,100,50",
         "date,request_rate,requests_per_s,e2e_mean_ms\n2026-01-01,1,1,50",
+        '{"elapsed_time": 50.0, "num_requests": 1000, "requests_per_second": 20.0}',
+        "started_at,requests_per_s,ttft_p95_ms\n2026-01-01 10:00,1,50",
         minutes("Watts", 300, 310),
         '{"date": "20260101-120000", "completed": 10, "request_throughput": 2}',
         b"\x1f\x8b",

@@ -43,9 +43,11 @@ def _holds_sessions(start: str) -> bool:
 
 
 def first_keys(start: str) -> tuple[Header, ...]:
-    """The keys of the first few objects, as far as they parse."""
+    """The keys of the first few objects, as far as they parse. None for a lone object, which is some tool's summary."""
     keys, decoder, end = dict.fromkeys(_SESSION_KEYS if _holds_sessions(start) else ()), json.JSONDecoder(), 0
-    for _ in range(0 if keys else 20):
+    for count in range(0 if keys else 20):
+        if count == 1 and "{" not in start[end:]:
+            return ()
         try:
             record, end = decoder.raw_decode(start, start.index("{", end))
         except (ValueError, RecursionError):

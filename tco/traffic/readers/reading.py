@@ -122,7 +122,8 @@ def _is_of_a_benchmark(headers: tuple[Header, ...], is_json: bool) -> bool:
         and suggested & {"requests_per_s", "requests", "requests_sent"}
     ):
         return True
-    has_throughput, is_timed = bool(names & _THROUGHPUTS or "tps" in words), bool(with_role(headers, "time"))
+    has_throughput = bool(names & _THROUGHPUTS or "tps" in words)
+    is_timed = bool(with_role(headers, "time")) and "started_at" not in names  # That is when a run began.
     if names & _LOADS:
         return has_throughput or not is_timed
     return bool(has_lengths and names & _THROUGHPUTS) or (bool(names & set(LATENCIES)) and not is_timed)
