@@ -5,9 +5,9 @@ from dataclasses import replace
 from statistics import fmean
 
 from tco.analyses.inspection import CurveInspection, Inspection
+from tco.comparison.measured_lengths import SAME_LENGTH_RATIO, shared_lengths
 from tco.comparison.planner import Planner
 from tco.comparison.results import Range
-from tco.comparison.study import SAME_LENGTH_RATIO, shared_lengths
 from tco.curves.audit import audit_lengths
 from tco.curves.model import Curve
 from tco.scenario.traffic import Z_95, LengthSpread, Traffic

@@ -106,6 +106,11 @@ class CandidateResult:
         return any(pool.fit and pool.fit.poor for pool in self.pools)
 
     @property
+    def is_screened_out(self) -> bool:
+        """A curve of the catalog that could not win, and so was not sized in full."""
+        return any(notice.code == "not_sized_in_full" for notice in self.sizing.notices)
+
+    @property
     def status(self) -> Status:
         if self.quality_failure:
             return "fails_quality"

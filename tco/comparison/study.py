@@ -1,14 +1,13 @@
 """A scenario with its files read and its gaps filled: all that is known before anything is fitted or simulated."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import product
 from pathlib import Path
 
 from tco.catalog.candidates import with_listed_prices
 from tco.comparison.batch_cap import was_measured_above
+from tco.comparison.measured_lengths import shared_lengths
 from tco.comparison.results import InputFile
 from tco.comparison.sources import Sources
 from tco.comparison.workloads import Log, place_of, workloads_of
@@ -28,7 +27,6 @@ from tco.traffic.readers.options import LogOptions
 from tco.traffic.trace import Trace
 
 DEFAULT_REQUESTS_PER_DAY = 1_000_000.0
-SAME_LENGTH_RATIO = 1.15
 _SET_UP = ("model", "server", "hardware", "device", "devices", "precision", "max_batch", "hourly_cost", "quality")
 _OVERRIDES = (
     *("model", "hardware", "device", "devices", "precision", "host_cores"),
@@ -196,33 +194,6 @@ def _without_effect(stated: WorkloadSection, log: Log, has_prompts: bool) -> Ite
         yield Finding("replaced_by_trace", keys=keys)
     if stated.job is None and not any(tier.stated(*LIMITS) for tier in stated.slo.tiers):
         yield Finding("no_latency_limit")
-
-
-def shared_lengths(curves: Sequence[Curve]) -> tuple[float, float]:
-    """The measured lengths that most curves share; among equals, those nearest to the other curves', then commonest."""
-    measured = [_whole_requests(curve) for curve in curves]
-    near = math.log(SAME_LENGTH_RATIO)
-
-    def merit(pair: tuple[float, float]) -> tuple[float, ...]:
-        gaps = [[_log_gap(pair, other) for other in lengths] for lengths in measured]
-        unmet = [min(each) for each in gaps if min(each) > near]
-        return -len(unmet), -sum(unmet), sum(gap <= near for each in gaps for gap in each), -sum(map(sum, gaps))
-
-    input_tokens, output_tokens = max(sorted({pair for lengths in measured for pair in lengths}), key=merit)
-    return float(round(input_tokens)), float(round(output_tokens))
-
-
-def _whole_requests(curve: Curve) -> list[tuple[float, float]]:
-    """Each point's lengths. Where prompts and replies were timed apart, each such prompt with each such reply."""
-    pairs = [
-        (max(each.input_tokens or 1, 1), max(each.output_tokens, 1)) for each in curve.points if each.output_tokens
-    ]
-    prompts, replies = ({pair[side] for pair in pairs} - {1} for side in (0, 1))
-    return [pair for pair in pairs if min(pair) > 1] or list(product(prompts, replies)) or pairs
-
-
-def _log_gap(one: tuple[float, float], other: tuple[float, float]) -> float:
-    return max(abs(math.log(mine / theirs)) for mine, theirs in zip(one, other, strict=True))
 
 
 def _curve(candidate: Candidate, reading: Reading, sources: Sources) -> Curve:

@@ -76,7 +76,8 @@ def about_sharing(
 
 
 def about_the_run(results: Results, is_cautious: bool, sizes_fleets: bool) -> Iterator[Finding]:
-    if poor := tuple(name for name, each in results.items() if each.has_poor_fit and each.status != "fails_quality"):
+    in_the_running = (each for each in results.values() if not (each.quality_failure or each.is_screened_out))
+    if poor := tuple(each.name for each in in_the_running if each.has_poor_fit):
         yield Finding("rough_fits", names=poor)
     if is_cautious:
         yield Finding("cautious_plan", sizes_fleets=sizes_fleets)

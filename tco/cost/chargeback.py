@@ -53,7 +53,7 @@ def hourly_load(work_hours: Floats, shapes: Sequence[Floats], can_wait: Flags) -
     """[workload, hour], in replica-hours a month. Work that can wait fills the emptiest hours that its shape allows."""
     load = np.array([hours * normalised(shape) for hours, shape in zip(work_hours, shapes, strict=True)])
     load[can_wait] = 0
-    for place in np.flatnonzero(can_wait & (work_hours > 0)):
+    for place in np.flatnonzero(can_wait & (work_hours > 0)).tolist():
         load[place] = _filled(load.sum(axis=0), shapes[place] > 0, work_hours[place])
     return load
 

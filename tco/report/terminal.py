@@ -25,6 +25,7 @@ from tco.wording import counted
 
 SCREEN_LINES = 45
 """For up to five candidates. Each further one may add a row to the ranking and to the waterfall."""
+_FEWEST_WARNINGS = 4
 _ASIDES = ("errors_in_step", "not_ranked", "cautious_plan")
 """Qualifiers that the screen can do without."""
 
@@ -52,7 +53,7 @@ class _OneScreen:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         most = SCREEN_LINES + 2 * max(len(best_few(self.comparison.ranked)) - 5, 0)
-        layouts = [Group(*self._parts(brevity)) for brevity in range(5)]
+        layouts = [Group(*self._parts(brevity)) for brevity in range(6)]
         yield next((each for each in layouts if len(console.render_lines(each, options)) <= most), layouts[-1])
 
     def _parts(self, brevity: int) -> Iterator[RenderableType]:
@@ -75,11 +76,14 @@ class _OneScreen:
         yield from tables.waterfalls(comparison, shown if brevity < 3 else shown[:2])
         lines = decisive_warnings(comparison)
         lines += [Brief(each.code, (), sentence(each)) for each in (self.years.notices if self.years else ())]
+        if brevity == 5 and len(lines) > _FEWEST_WARNINGS + 1:
+            rest = lines[_FEWEST_WARNINGS:]
+            lines[_FEWEST_WARNINGS:] = [Brief(f"{len(rest)} more", (), ", ".join(each.code for each in rest))]
         if lines:
             yield section("Warnings that could change the decision", *map(_OneLine, lines))
         count = len(comparison.all_notices)
-        rest = f"the assumptions and {counted(count, 'warning')} in full" if count else "and the assumptions"
-        yield plain(f"--details adds the bills, why each lost, {rest}.", "dim")
+        more = f"the assumptions and {counted(count, 'warning')} in full" if count else "and the assumptions"
+        yield plain(f"--details adds the bills, why each lost, {more}.", "dim")
 
 
 @dataclass(frozen=True)

@@ -25,11 +25,11 @@ _GRAVE = {
     "traffic_trend": "the volume changes over the log, and costs are for its mean",
     "trace_gap": "one gap makes up most of the trace, and counts as idle time",
     "stray_times": "rows far from the rest in time were left out of the trace",
-    "sessions_spread": "the log's sessions have no start times, so its volume is made up",
+    "sessions_spread": "sessions have no start times, so the volume is made up",
     "series_added": "several series were added up (see `tco inspect`)",
     "series_gaps": "the series has gaps, across which its last rate is carried",
     "series_unused": "some of the series' columns were not used (see `tco inspect`)",
-    "time_unit_assumed": "the log's times name no unit, and the volume depends on it",
+    "time_unit_assumed": "the times name no unit, and the volume depends on it",
     "empty_cells": "rows with an empty cell were left out of the log",
     "empty_requests": "requests with no reply were left out of the trace",
     "proxy_cache_hits": "requests that the proxy's cache answered were left out",
@@ -57,6 +57,33 @@ _OF_A_CONTENDER = {
     "power_not_wall": "power was not read at the wall",
     "idle_power_unknown": "idle power is unknown",
     "borderline_fleet": "within sampling error of the target",
+    "curves_joined": "several files were read as one curve",
+    "sidecar_entry_unused": "an entry of tco.toml matches no file",
+    "currency_not_converted": "a price is not in dollars, nor converted",
+    "client_queue_hidden": "latencies leave out the client's queue",
+    "sessions_not_requests": "concurrency counts sessions",
+    "tpot_not_measured": "the time between tokens was not measured",
+    "tails_only": "only 99th percentiles were measured",
+    "lengths_derived": "the measured lengths were derived",
+    "lengths_nominal": "nominal lengths overstate capacity",
+    "prompt_length_unknown": "the measured prompts' length is unknown",
+    "tokens_inferred": "tokens were inferred, not counted",
+    "tokens_counted_by_client": "another tokenizer counted the tokens",
+    "requests_cut_off": "a time limit cut requests off",
+    "run_cancelled": "a run was stopped early",
+    "phase_not_measured": "prefill or decode was not measured",
+    "short_context_only": "measured on short contexts only",
+    "static_batches": "lockstep batches may overstate capacity",
+    "separate_generation": "measured with no gain from batching",
+    "few_requests": "too few requests for a firm attainment",
+    "power_not_matched": "one mean power stands for every load",
+    "power_partly_matched": "the power log covers only some points",
+    "power_clock_assumed": "the power log's clock was inferred",
+    "power_devices_differ": "the power log may be of other devices",
+    "power_scope_ignored": "the stated scope of power was ignored",
+    "power_left_out": "a power log could not be used",
+    "stale_price": "the price is over six months old",
+    "observed_load": "production never showed a higher load",
     "slo_at_risk": "may be too slow for the SLO at any size",
     "columns_mapped": "headers were taken by their words (see `tco inspect`)",
     "load_inferred": "the results do not state their load",
@@ -73,6 +100,7 @@ _OF_A_CONTENDER = {
 }
 """These, and any that is not listed here, could change it when they concern one that wins or nearly does."""
 _MINOR = (
+    *("concurrency_derived", "not_sized_in_full", "observations_joined", "observation_columns_unused"),
     *("coarse_times", "set_ups_split", "warm_up_left_out", "date_left_out", "rate_ramped"),
     *("different_lengths", "short_run", "duplicate_runs", "files_joined", "unknown_columns", "rows_left_out"),
     *("rows_realigned", "mean_left_out", "tpot_derived", "lengths_ignored", "no_light_load", "rate_not_achieved"),
@@ -119,8 +147,10 @@ def brief_warnings(comparison: Comparison, place: Place = "terminal") -> list[Br
 def decisive_warnings(comparison: Comparison, place: Place = "terminal") -> list[Brief]:
     """Those that could change the decision. A contender wins, comes second, or is too close to call."""
     contenders = {name for ranking in comparison.rankings for name in (*ranking.names[:2], *ranking.too_close)}
-    return [
-        each
-        for each in brief_warnings(comparison, place)
-        if each.code in _GRAVE or (each.code not in _MINOR and (not each.names or contenders & set(each.names)))
-    ]
+    sized = {result.name for result in comparison.candidates if not result.is_screened_out}
+    decisive = []
+    for each in brief_warnings(comparison, place):
+        names = tuple(name for name in each.names if name in (sized if each.code in _GRAVE else contenders))
+        if each.code not in _MINOR and (names or not each.names):
+            decisive.append(each._replace(names=names))
+    return decisive

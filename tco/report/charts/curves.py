@@ -176,5 +176,5 @@ def _chart(series: Sequence[_Series], metric: str, slo: Slo | None, has_tokens: 
     if limit_ms:
         line = limit_line(limit_ms)
         label = line.mark_text(align="left", dx=5, dy=-6, text=["SLO", f"{limit_ms:,.10g} ms"])
-        layers += [line, label.encode(x=alt.XValue("width"))]
+        layers += [line, label.encode(x=alt.value("width"))]
     return finished(layers, title, 240)

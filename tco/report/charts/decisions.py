@@ -99,7 +99,7 @@ def _upright(x: float, label: str) -> list[alt.Chart]:
     line = table([{"x": x, "label": label}]).encode(x=alt.X("x:Q"))
     return [
         line.mark_rule(color=INK, strokeDash=[6, 4], opacity=0.7),
-        line.mark_text(baseline="bottom", dy=-3).encode(y=alt.YValue(0), text=alt.Text("label:N")),
+        line.mark_text(baseline="bottom", dy=-3).encode(y=alt.value(0), text=alt.Text("label:N")),
     ]
 
 

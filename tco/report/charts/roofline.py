@@ -40,7 +40,7 @@ def roofline_chart(diagnosis: Diagnosis) -> Chart | None:
     memory = f"memory roof {figure(spec.bandwidth_gb_per_s)} GB/s" if spec.bandwidth_gb_per_s else "memory roof unknown"
     compute = f"compute roof {figure(spec.tflops)} TFLOP/s" if spec.tflops else "compute roof unknown"
     label = table([{"label": f"Line: {memory}, {compute}"}]).encode(
-        x=alt.XValue(0), y=alt.YValue(-9), text=alt.Text("label:N")
+        x=alt.value(0), y=alt.value(-9), text=alt.Text("label:N")
     )
     layers = [
         dots.mark_point(filled=True, size=110, opacity=1, color=colour(diagnosis.colour)),
