@@ -12,7 +12,6 @@ from tco.curves.model_names import model_family
 from tco.errors import InputError
 from tco.finding import Finding
 from tco.sim.fit import Fit
-from tco.wording import listed
 
 _LATENCIES = tuple(f"{metric}_{statistic}_ms" for metric in METRICS for statistic in STATISTICS)
 
@@ -97,7 +96,7 @@ def _source_for(curve: Curve, seen: Sequence[Curve]) -> Curve:
     place = curve.files[0] if curve.files else curve.name
     if source is None:
         raise InputError(
-            f"{place}: {curve.name!r} is none of the curves to calibrate on ({listed([each.name for each in seen])}). "
+            f"{place}: {curve.name!r} is none of the curves to calibrate on ({', '.join(each.name for each in seen)}). "
             "Calibrate on one curve, or give both sides the same names."
         )
     if source.has_tokens != curve.has_tokens:

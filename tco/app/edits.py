@@ -12,6 +12,7 @@ from tco.comparison.study import DEFAULT_REQUESTS_PER_DAY, states_volume
 from tco.comparison.uploads import measurements_in, scenario_in
 from tco.curves.mapping import MappingError
 from tco.files.uploads import Upload
+from tco.report.wording import counted, listed
 from tco.scenario.candidate import Candidate
 from tco.scenario.changes import stated, value_at, with_changes
 from tco.scenario.measurements import Columns
@@ -23,7 +24,6 @@ from tco.scenario.traffic import TRACE_READING_KEYS, Traffic
 from tco.traffic.describe import describe_traffic
 from tco.traffic.readers.options import LogOptions
 from tco.traffic.trace import Trace
-from tco.wording import counted, listed
 
 UNMAPPED = "table"
 """The attachment that holds an upload until its columns are mapped."""

@@ -12,7 +12,7 @@ from tco.files.uploads import Upload
 from tco.report import charts, ranking_table
 from tco.report.document import comparison_document
 from tco.report.terminal_changes import headline, input_change, signed
-from tco.wording import money
+from tco.report.wording import money
 
 _PIN = "pin"
 

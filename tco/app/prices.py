@@ -10,8 +10,8 @@ from tco.app.fields import Field, Switch
 from tco.app.visit import Visit
 from tco.curves.model import Curve
 from tco.files.uploads import Upload
+from tco.report.wording import figure
 from tco.scenario.candidate import Candidate
-from tco.wording import figure
 
 _MOST_SHOWN = 8
 _NEEDS_RENT = "Give the Rent first."

@@ -10,9 +10,9 @@ from tco.app.fields import Field
 from tco.app.plan import Plan
 from tco.app.visit import Visit
 from tco.report import charts
+from tco.report.wording import percent
 from tco.scenario.traffic import LengthSpread
 from tco.traffic.demand import Demand
-from tco.wording import percent
 
 _CACHED = Field(
     "traffic.cached_prompt_share",

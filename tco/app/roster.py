@@ -17,12 +17,12 @@ from tco.curves.quality import scores_in
 from tco.curves.readers.source import Source
 from tco.errors import InputError
 from tco.files.uploads import Upload
+from tco.report.wording import counted, listed
 from tco.scenario.candidate import Candidate, ScoreFile
 from tco.scenario.changes import stated, with_changes
 from tco.scenario.fleet import Routing
 from tco.scenario.model import Scenario
 from tco.scenario.roster import renamed, with_candidates, without
-from tco.wording import counted, listed
 
 PICKED = "candidate"
 _FEW = 3

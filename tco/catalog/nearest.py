@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
-from tco.wording import listed
-
 
 def nearest(wanted: str, known: Iterable[str]) -> str:
     """Three of them, as they read in a sentence. Those that hold the whole of `wanted` come first."""
@@ -13,4 +11,4 @@ def nearest(wanted: str, known: Iterable[str]) -> str:
     def likeness(name: str) -> tuple[bool, float]:
         return plain in name.casefold(), SequenceMatcher(None, plain, name.casefold()).ratio()
 
-    return listed(sorted(sorted(known), key=likeness, reverse=True)[:3])
+    return ", ".join(sorted(sorted(known), key=likeness, reverse=True)[:3])

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from tco.comparison.results import Assumption, Comparison
 from tco.report.sentences.verdict import COST_NAMES
+from tco.report.wording import limits, listed
 from tco.scenario.targets import Tier
-from tco.wording import limits, listed
 
 _TEXTS = {
     "traffic.requests_per_day": "{:,.0f} requests a day",

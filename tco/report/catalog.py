@@ -8,7 +8,7 @@ from rich.console import Group
 from tco.catalog.curves import Entry, catalog_findings
 from tco.report.sentences import catalog, warning_documents  # noqa: F401 (loaded alone, it spares the other areas)
 from tco.report.terminal_parts import bullets, figures_table, plain, warnings
-from tco.wording import counted, money
+from tco.report.wording import counted, money
 
 
 def catalog_document(entries: Sequence[Entry], words: Sequence[str]) -> dict[str, Any]:

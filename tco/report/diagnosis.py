@@ -13,7 +13,7 @@ from tco.report.document import Document
 from tco.report.findings import question
 from tco.report.sentences import Place, sentence, warning_documents
 from tco.report.terminal_parts import bullets, plain, section, warnings
-from tco.wording import money
+from tco.report.wording import money
 
 _DOUBTS = ("poor_fit", "littles_law", "lengths_outside_measured", "shared_prompt")
 """The comparison's warnings that bear on a diagnosis too."""

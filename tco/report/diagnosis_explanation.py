@@ -8,7 +8,7 @@ from tco.analyses.diagnosis.results import Diagnosis, Knee, RooflinePoint, Speci
 from tco.analyses.diagnosis.roofline import LIGHT_BATCH
 from tco.report.sentences import Place
 from tco.report.sentences.diagnosis import LIMIT_NAMES, PHASE_NAMES
-from tco.wording import figure, listed, percent
+from tco.report.wording import figure, listed, percent
 
 BOUND_NAMES = {"memory": "memory-bound", "compute": "compute-bound", "overhead": "limited by launch and host overhead"}
 _BOXES = {

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from tco.calibration.agreement import POOR_ERROR
 from tco.comparison.results import CandidateResult, Comparison, Payback, PoolResult
+from tco.report.wording import amount, counted, figure, limits, listed, money, percent
 from tco.sim.fit import Fit
 from tco.sim.workload import Workload
 from tco.traffic.demand import Demand
 from tco.units import HOURS_PER_MONTH, SECONDS_PER_DAY, SECONDS_PER_HOUR
-from tco.wording import amount, counted, figure, limits, listed, money, percent
 
 _NOTABLE_SHARE = 0.0005
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from tco.curves.observations import Observations, moment, weighted_mean
 from tco.report.sentences import warning_documents
+from tco.report.wording import amount, counted, figure, percent
 from tco.units import SECONDS_PER_HOUR
-from tco.wording import amount, counted, figure, percent
 
 
 def observed_document(observed: Observations) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from tco.finding import Finding
 from tco.report.document import Document
 from tco.report.sentences import sentence, warning_documents
 from tco.report.terminal_parts import NONE, bullets, figures_table, number, plain, section, warnings
-from tco.wording import figure, listed, percent
+from tco.report.wording import figure, listed, percent
 
 
 def portfolio_document(portfolio: Portfolio) -> Document:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from tco.comparison.results import CandidateResult, Comparison, Range, Ranking
 from tco.cost.lines import CATEGORIES
 from tco.report.sentences.verdict import PRICE_UNITS, price_unit, spares_in_words
+from tco.report.wording import figure, listed, money, percent
 from tco.scenario.candidate import Candidate
-from tco.wording import figure, listed, money, percent
 
 NONE = "-"
 STATUS_WORDS = {"ok": "passes", "unpriced": "no price", "fails_slo": "fails the SLO", "fails_quality": "fails quality"}

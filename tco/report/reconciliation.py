@@ -13,9 +13,9 @@ from tco.report.document import json_ready
 from tco.report.observed import observed_document
 from tco.report.sentences import sentence, warning_documents
 from tco.report.terminal_parts import NONE, bullets, figures_table, plain, section, warnings
+from tco.report.wording import amount, counted, figure, limits, listed, money, percent
 from tco.units import SECONDS_PER_HOUR
 from tco.version import __version__
-from tco.wording import amount, counted, figure, limits, listed, money, percent
 
 CAUSE_MEANINGS = {
     "volume": "more or fewer requests, and when they came",

@@ -9,11 +9,11 @@ import tomli_w
 
 from tco.comparison.study import Study
 from tco.curves.model import Curve
+from tco.report.wording import counted
 from tco.scenario.candidate import Candidate
 from tco.scenario.changes import stated
 from tco.scenario.fields import Section
 from tco.text import printable
-from tco.wording import counted
 
 Key = tuple[str, str, str]
 """Its name, an example of its value, and what it means."""

@@ -20,8 +20,8 @@ from tco.report.terminal_parts import bullets, plain, section, warnings
 from tco.report.terminal_years import years_report
 from tco.report.verdict import caveat_texts, qualifier_texts, qualifiers_beside, verdict_text, why_lost_texts
 from tco.report.warnings import Brief, brief_warnings, decisive_warnings
+from tco.report.wording import counted
 from tco.report.workloads import cache_table, chargeback_table, chargeback_tables
-from tco.wording import counted
 
 SCREEN_LINES = 45
 """For up to five candidates. Each further one may add a row to the ranking and to the waterfall."""

@@ -15,7 +15,7 @@ from tco.report.sentences import sentence
 from tco.report.sentences.sweeps import flip_clause, input_label
 from tco.report.terminal_parts import bullets, figures_table, number, plain, section, warnings
 from tco.report.verdict import caveat_texts, verdict_text
-from tco.wording import amount, figure, listed, percent
+from tco.report.wording import amount, figure, listed, percent
 
 _CANDIDATES_ACROSS = 4
 _HALF_BAR = 9

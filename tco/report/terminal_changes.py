@@ -9,7 +9,7 @@ from rich.text import Text
 from tco.analyses.baseline import CandidateChange, Changes, Figures, InputChange
 from tco.comparison.results import Comparison
 from tco.report.terminal_parts import NONE, bullets, figures_table, number, plain, section
-from tco.wording import listed, percent
+from tco.report.wording import listed, percent
 
 _TITLE = "Since the baseline"
 _LONGEST_VALUE = 60

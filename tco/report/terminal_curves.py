@@ -9,8 +9,8 @@ from tco.analyses.inspection import CurveInspection, Inspection
 from tco.curves.model import Curve, Point
 from tco.report.findings import fit_quality
 from tco.report.terminal_parts import NONE, figures_table, lengths_of, number, plain, section, warnings
+from tco.report.wording import counted, figure, limits
 from tco.sim.fit import Fit
-from tco.wording import counted, figure, limits
 
 
 def inspection_report(inspection: Inspection) -> Group:

@@ -10,8 +10,8 @@ from rich.text import Text
 from tco.curves.model import Point
 from tco.finding import Finding
 from tco.report.sentences import sentence
+from tco.report.wording import figure
 from tco.text import printable
-from tco.wording import figure
 
 NONE = "-"
 

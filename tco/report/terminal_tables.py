@@ -11,8 +11,8 @@ from tco.comparison.results import CandidateResult, Comparison, StepKey
 from tco.cost.lines import CATEGORIES
 from tco.report.ranking_table import cost_at_peak, headroom_text, ranking_columns, ranking_title, shown_latencies
 from tco.report.terminal_parts import NONE, figures_table, lengths_of, number, plain, section
+from tco.report.wording import figure, percent
 from tco.report.workloads import TextTable
-from tco.wording import figure, percent
 
 Sections = Iterator[RenderableType]
 

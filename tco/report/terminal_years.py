@@ -10,7 +10,7 @@ from tco.analyses.answers import CandidateYears, YearsPlan
 from tco.report.sentences import sentence
 from tco.report.sentences.years import years_assumptions
 from tco.report.terminal_parts import NONE, figures_table, number, plain, section, warnings
-from tco.wording import figure
+from tco.report.wording import figure
 
 
 def years_report(plan: YearsPlan) -> Group:

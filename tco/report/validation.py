@@ -12,7 +12,7 @@ from tco.curves.table_writing import point_columns
 from tco.report.document import Document, json_ready
 from tco.report.sentences import warning_documents
 from tco.report.terminal_parts import NONE, figures_table, lengths_of, number, plain, section, warnings
-from tco.wording import counted, figure, listed, percent
+from tco.report.wording import counted, figure, listed, percent
 
 
 def validation_document(validation: Validation) -> Document:

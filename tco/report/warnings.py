@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tco.comparison.results import Comparison, named_notices
 from tco.finding import Finding
 from tco.report.sentences import Place, sentence
-from tco.wording import counted, listed
+from tco.report.wording import counted, listed
 
 _IN_THE_VERDICT = ("costs_left_out_differ",)
 _GRAVE = {

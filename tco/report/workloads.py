@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tco.comparison.chargeback import cost_per_user
 from tco.comparison.results import CandidateResult, Comparison
 from tco.report.ranking_table import NONE
-from tco.wording import money, percent
+from tco.report.wording import money, percent
 
 
 class TextTable(NamedTuple):

@@ -15,7 +15,7 @@ from tco.report import charts, findings, ranking_table
 from tco.report.assumptions import assumption_paragraphs
 from tco.report.verdict import caveat_texts, why_lost_texts
 from tco.report.warnings import decisive_warnings
-from tco.wording import counted, figure, money
+from tco.report.wording import counted, figure, money
 
 _WITH_THE_FRONTIER = ("ttft_ms", "tpot_ms", "e2e_ms", "peak")
 """One table of all the ranking's columns would not fit a small laptop."""

@@ -8,7 +8,7 @@ from tco.curves.audit import audit_curve
 from tco.curves.model import Curve
 from tco.report import charts
 from tco.report.charts.curves import METRIC_NAMES
-from tco.wording import counted, percent
+from tco.report.wording import counted, percent
 
 
 def show(visit: Visit) -> None:

@@ -14,12 +14,12 @@ from tco.app.visit import Control, Visit
 from tco.arrays import Floats
 from tco.errors import InputError
 from tco.report import charts
+from tco.report.wording import counted, figure
 from tco.scenario.traffic import BurstPreset, ProfileName
 from tco.traffic.demand import Demand
 from tco.traffic.presets import weekly_profile
 from tco.traffic.readers.options import TraceQuestionError
 from tco.units import HOURS_PER_WEEK, SECONDS_PER_DAY
-from tco.wording import counted, figure
 
 _OWN = "your own"
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")

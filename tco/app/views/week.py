@@ -7,7 +7,7 @@ from tco.app.visit import Visit
 from tco.comparison.results import CandidateResult, Comparison
 from tco.report import charts, findings
 from tco.report.sentences import sentence
-from tco.wording import percent
+from tco.report.wording import percent
 
 _TOGETHER = "All together"
 

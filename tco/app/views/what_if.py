@@ -15,8 +15,8 @@ from tco.comparison.results import Comparison
 from tco.report import charts, ranking_table
 from tco.report.sentences import sentence
 from tco.report.sentences.years import years_assumptions
+from tco.report.wording import money
 from tco.scenario.prices import Finance
-from tco.wording import money
 
 _LIMITS: dict[str, Over] = {"TPOT": "tpot_ms", "TTFT": "ttft_ms", "Total time": "e2e_ms"}
 _DRAWN = ("The unit cost", "The monthly bill")

@@ -28,8 +28,8 @@ from tco.report.charts.style import (
 )
 from tco.report.ranking_table import STATUS_WORDS, category_titles, cost_at_peak, cost_range
 from tco.report.verdict import step_label
+from tco.report.wording import figure, money
 from tco.text import printable
-from tco.wording import figure, money
 
 
 def unit_cost_chart(comparison: Comparison, ranking: Ranking | None = None) -> Chart | None:

@@ -22,10 +22,10 @@ from tco.report.charts.style import (
     table,
     tooltips,
 )
+from tco.report.wording import figure, listed
 from tco.scenario.targets import Slo
 from tco.sim.fit import Fit
 from tco.text import printable
-from tco.wording import figure, listed
 
 METRIC_NAMES = {"ttft": "TTFT", "tpot": "TPOT", "e2e": "End-to-end time"}
 _STATISTICS = ("p95", "mean", "p50", "p90", "p99")

@@ -27,8 +27,8 @@ from tco.report.charts.style import (
     tooltips,
 )
 from tco.report.sentences.sweeps import input_label
+from tco.report.wording import figure, money
 from tco.text import printable
-from tco.wording import figure, money
 
 _HEADROOM = 5
 

@@ -21,7 +21,7 @@ from tco.report.charts.style import (
     tooltips,
 )
 from tco.report.ranking_table import STATUS_WORDS
-from tco.wording import figure, money
+from tco.report.wording import figure, money
 
 _KINDS = {"gpu": "GPU", "cpu": "CPU", "tpu": "TPU", "npu": "NPU", "hybrid": "Hybrid", "hardware": "Other hardware"}
 

@@ -5,7 +5,7 @@ import altair as alt
 from tco.analyses.diagnosis.results import Diagnosis
 from tco.report.charts.style import INK, Chart, colour, finished, legend, log_scale, table, tooltips
 from tco.report.sentences.diagnosis import PHASE_NAMES
-from tco.wording import figure
+from tco.report.wording import figure
 
 _SHAPES = {"decode": "circle", "loaded": "square", "prefill": "triangle-up"}
 

@@ -16,9 +16,9 @@ from tco.report.charts.style import (
     number_axis,
     table,
 )
+from tco.report.wording import figure
 from tco.traffic.demand import Demand
 from tco.traffic.swings import rate_path
-from tco.wording import figure
 
 _STEPS = 672
 _PERCENTS = np.array([0.1, *range(1, 100), 99.9])

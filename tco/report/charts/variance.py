@@ -18,8 +18,8 @@ from tco.report.charts.style import (
     tooltips,
 )
 from tco.report.reconciliation import is_notable, signed
+from tco.report.wording import money
 from tco.text import printable
-from tco.wording import money
 
 DEARER, CHEAPER = PALETTE[1], PALETTE[2]
 

@@ -23,8 +23,8 @@ from tco.report.charts.style import (
     number_axis,
     table,
 )
+from tco.report.wording import amount, listed
 from tco.sim.result import Timeline
-from tco.wording import amount, listed
 
 Series = Mapping[str, Floats | None]
 """By candidate, a value for each step of its timeline."""

@@ -7,13 +7,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tco import wording
 from tco.analyses.answers import BreakEven, Sensitivity, YearsPlan
 from tco.analyses.diagnosis.results import Diagnosis
 from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.cost.lines import CATEGORIES
 from tco.errors import InputError
-from tco.report import charts, diagnosis, findings, ranking_table, verdict
+from tco.report import charts, diagnosis, findings, ranking_table, verdict, wording
 from tco.report.assumptions import assumption_paragraphs
 from tco.report.charts.style import is_flat
 from tco.report.html.drawing import DrawingError, drawn

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from tco.report.sentences import Place, warning
-from tco.wording import listed
+from tco.report.wording import listed
 
 if TYPE_CHECKING:
     from tco.calibration.load import Load

@@ -3,7 +3,7 @@
 from datetime import date
 
 from tco.report.sentences import warning, words
-from tco.wording import counted, listed
+from tco.report.wording import counted, listed
 
 
 @warning

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tco.report.sentences import Place, sentence, warning, words
-from tco.wording import figure, listed, percent
+from tco.report.wording import figure, listed, percent
 
 if TYPE_CHECKING:
     from tco.comparison.gate import Bar

@@ -3,7 +3,7 @@
 from tco.analyses.diagnosis.results import Phase
 from tco.finding import Finding
 from tco.report.sentences import Place, sentence, warning, words
-from tco.wording import amount, counted, figure, listed, money, percent
+from tco.report.wording import amount, counted, figure, listed, money, percent
 
 PHASE_NAMES: dict[Phase, str] = {"prefill": "Prefill", "decode": "Decode", "loaded": "A step at full load"}
 LIMIT_NAMES = {"ttft_ms": "TTFT", "tpot_ms": "TPOT", "e2e_ms": "end-to-end"}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tco.report.sentences import warning
-from tco.wording import amount
+from tco.report.wording import amount
 
 
 def failures_text(failures: Sequence[tuple[str, int]], requests: int) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tco.report.sentences import warning, words
-from tco.wording import counted, figure, listed, money, percent
+from tco.report.wording import counted, figure, listed, money, percent
 
 Placed = Sequence[tuple[str, str]]
 """Models, each with a candidate."""

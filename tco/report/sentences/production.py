@@ -1,8 +1,8 @@
 """What was observed in production, and the cloud bill."""
 
 from tco.report.sentences import Place, warning
+from tco.report.wording import amount, counted, figure, percent
 from tco.text import first_few
-from tco.wording import amount, counted, figure, percent
 
 
 @warning

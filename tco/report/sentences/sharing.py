@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tco.report.sentences import Place, words
-from tco.wording import amount, counted, listed, money, percent
+from tco.report.wording import amount, counted, listed, money, percent
 
 if TYPE_CHECKING:
     from tco.comparison.results import CacheSaving

@@ -4,8 +4,8 @@ import math
 
 from tco.finding import Finding
 from tco.report.sentences import Place, sentence, warning, words
+from tco.report.wording import amount, figure, percent
 from tco.sim.result import Check
-from tco.wording import amount, figure, percent
 
 _CAUSES = {
     "ttft_ms": "miss the TTFT limit of {:,g} ms",

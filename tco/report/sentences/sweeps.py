@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from tco.analyses.answers import Crossover, Flip, Over, Pocket, Swing
 from tco.finding import Finding
 from tco.report.sentences import sentence, warning, words
-from tco.wording import amount, listed, money, percent
+from tco.report.wording import amount, listed, money, percent
 
 _UNITS = {
     "requests_per_day": "requests a day",

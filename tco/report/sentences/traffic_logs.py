@@ -1,9 +1,9 @@
 """What was noticed in a trace or a rate series, and the remarks beside the settings that are derived from one."""
 
 from tco.report.sentences import Place, warning, words
+from tco.report.wording import amount, counted, listed, percent
 from tco.text import first_few
 from tco.units import HOURS_PER_WEEK, SECONDS_PER_DAY, SECONDS_PER_HOUR
-from tco.wording import amount, counted, listed, percent
 
 
 def log_duration(seconds: float) -> str:

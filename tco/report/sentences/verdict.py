@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tco.report.sentences import Place, sentence, warning, words
-from tco.wording import amount, counted, figure, listed, money, percent
+from tco.report.wording import amount, counted, figure, listed, money, percent
 
 if TYPE_CHECKING:
     from tco.comparison.results import CandidateResult, OtherVolume, PriceCut, Ranking, StepKey, Tipping

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from tco.analyses.answers import Order, PaybackMonth
 from tco.report.sentences import warning, words
+from tco.report.wording import counted, figure, listed, money, percent
 from tco.scenario.prices import Finance
-from tco.wording import counted, figure, listed, money, percent
 
 _ORDERS_NAMED = 6
 

@@ -7,6 +7,7 @@ from functools import partial
 from tco.cost.cash_flow import whole_months
 from tco.cost.energy import idle_kwh
 from tco.cost.lines import FALLING, Item
+from tco.report.wording import counted
 from tco.report.workbook import styles
 from tco.report.workbook.bills import LINES, items_of
 from tco.report.workbook.book import Book, Cell, Column, span
@@ -37,7 +38,6 @@ from tco.report.workbook.inputs import Inputs
 from tco.report.workbook.simulation import PASSES, Simulation
 from tco.report.workbook.styles import Style, or_none
 from tco.units import HOURS_PER_MONTH
-from tco.wording import counted
 
 NO_PAYBACK = "no payback"
 _FIRST_MONTH_COLUMN, _MONTHS_A_PAGE = 2, 12

@@ -6,9 +6,9 @@ from tco.comparison.results import Comparison, PoolResult
 from tco.curves.columns import COLUMNS
 from tco.curves.model import Point
 from tco.curves.table_writing import point_columns
+from tco.report.wording import listed, percent
 from tco.report.workbook import styles
 from tco.report.workbook.book import Book, Cell, Column, Sheet
-from tco.wording import listed, percent
 
 _NOTE = "Measured values, for one replica, as they were read. Changing them needs a rerun."
 _ABOUT = ("model", "hardware", "precision", "server", "measured_on", "source", "caveats")

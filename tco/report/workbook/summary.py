@@ -6,6 +6,7 @@ from tco.report.findings import question
 from tco.report.ranking_table import STATUS_WORDS, ranking_title
 from tco.report.sentences import sentence
 from tco.report.verdict import caveat_texts
+from tco.report.wording import counted
 from tco.report.workbook import styles
 from tco.report.workbook.book import Book, Column
 from tco.report.workbook.cash_flow import CashFlow
@@ -19,7 +20,6 @@ from tco.report.workbook.styles import BLANK, NONE, or_none
 from tco.report.workbook.summary_charts import add_cash_chart, add_cost_charts
 from tco.report.workbook.verdict import longest_verdict, verdict
 from tco.report.workbook.workings import Standings, Workings
-from tco.wording import counted
 
 _WARNING = {"bold": True, "indent": 1}
 _WIDTHS = (30, 14, 14, 15, 13, 13, 12, 13, 12, 10, 10, 11, 11, 11)

@@ -1,6 +1,6 @@
 import pytest
 
-from tco.wording import money, percent
+from tco.report.wording import money, percent
 
 
 @pytest.mark.parametrize(
