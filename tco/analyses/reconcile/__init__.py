@@ -105,6 +105,11 @@ def _fleets(comparison: Comparison) -> list[CandidateResult]:
 
 
 def _planned_fleet(comparison: Comparison, name: str | None) -> CandidateResult:
+    if len(comparison.workloads) > 1:
+        raise ScenarioError(
+            "has several workloads, and a server's metrics cannot tell them apart. Reconcile a copy of the plan that "
+            "has their traffic together, as one [traffic]."
+        )
     if comparison.scenario.job:
         raise ScenarioError("a [job] has no traffic to set beside observations. Reconcile a plan for online traffic.")
     fleets = {result.name: result for result in _fleets(comparison)}
@@ -129,7 +134,7 @@ def _planned_month(comparison: Comparison, plan: CandidateResult) -> Month:
         requests=served.offered,
         input_tokens=demand.mean_input_tokens if plan.has_prompts else None,
         output_tokens=demand.mean_output_tokens if plan.has_tokens else None,
-        cached_prompt_share=demand.traffic.cached_prompt_share,
+        cached_prompt_share=plan.cache_hit_share if demand.has_structure else demand.traffic.cached_prompt_share,
         replica_hours=plan.usage.pools[0].replica_hours,
         attainment=(served.attainment, served.attainment),
     )

@@ -19,6 +19,7 @@ from tco.comparison.planner import Planner
 from tco.curves.observations import observations_csv
 from tco.report.workbook.reconciliation import reconciliation_workbook
 from tco.scenario.targets import Tier
+from tco.scenario.toml_file import scenario_from_dict
 from tco.traffic.presets import weekly_profile
 from tests.analyses.reconcile.months import charge, month, write_bill
 from tests.comparison.made_up import candidate, scenario, scenario_keys, write_tables
@@ -110,6 +111,19 @@ def test_the_fit_holds_while_it_predicts_the_observed_latency(folder, tpot_ms, h
         "short_observation",
         *["fit_does_not_hold"] * (holds is False),
     }
+
+
+def test_shared_prefixes_are_held_to_the_hit_rate_that_the_plan_simulated(folder):
+    traffic = {"rate_rps": 5, "prefixes": {"count": 2, "tokens": 100}}
+    found = reconciled(folder, month(rate_rps=5, replicas=1, cached=0.5), traffic=traffic)
+    assert found.planned.cached_prompt_share == approx(0.5, abs=0.01) and found.updated.traffic.prefixes
+
+
+def test_several_workloads_are_refused(folder):
+    workloads = [{"name": name, "traffic": scenario_keys(traffic={"rate_rps": 1})["traffic"]} for name in "ab"]
+    plan = scenario_from_dict({"workload": workloads, "candidate": [GPU]}, origin="plan", folder=folder)
+    with pytest.raises(tco.InputError, match="several workloads"):
+        reconcile(PLANNER, PLANNER.compare(plan, "quick"), month())
 
 
 def test_histograms_bound_the_share_that_was_useful():
