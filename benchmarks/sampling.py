@@ -18,6 +18,12 @@ CURVES = Path(__file__).parent.parent / "measurements" / "llama-3.1-8b"
 LENGTHS = {"input_tokens": {"mean": 1000, "p95": 3000}, "output_tokens": {"mean": 200, "p95": 450}}
 TIGHT = {"slo": {"ttft_ms": 1000, "tpot_ms": 50}}
 PATIENT = {"slo": {"e2e_ms": 40_000}, "client": {"timeout_s": 60, "retries": 2}}
+CHATS = {
+    "input_tokens": {"mean": 3000, "p95": 4500},
+    "prefixes": {"count": 200, "tokens": 2000},
+    "conversations": {"turns": {"mean": 6, "p95": 15}, "think_s": {"mean": 40, "p95": 130}, "new_input_tokens": 150},
+}
+AGENTS = {"conversations": "agent", "input_tokens": 25_000, "output_tokens": {"mean": 400, "p95": 1200}}
 CASES = {
     "chat": ("l40s-fp8", {"requests_per_day": 2e6}, TIGHT),
     "chat-slow-gpu": ("a10g", {"requests_per_day": 2e6}, {"slo": {"ttft_ms": 3000, "tpot_ms": 100}}),
@@ -28,8 +34,12 @@ CASES = {
     "50M-a-day": ("l40s-bf16", {"requests_per_day": 5e7, "duration_s": 86_400}, TIGHT | {"replications": 1}),
     "1B-a-day": ("l40s-fp8", {"requests_per_day": 1e9, "duration_s": 3000}, TIGHT | {"replications": 1}),
     "autoscaled": ("l40s-fp8", {"requests_per_day": 1e6, "profile": "coding"}, TIGHT),
+    "chats-by-prefix": ("l40s-fp8", {"requests_per_day": 1e6} | CHATS, TIGHT | {"replications": 1}),
+    "chats-by-load": ("l40s-fp8", {"requests_per_day": 5e5} | CHATS, {"slo": {"ttft_ms": 3000}, "replications": 1}),
+    "agents": ("h100-fp8", {"requests_per_day": 3e5} | AGENTS, {"slo": {"ttft_ms": 10_000, "tpot_ms": 100}}),
 }
-FLEETS = {"autoscaled": {"autoscale": {"max": 6}}}
+BY_PREFIX = {"routing": "prefix"}
+FLEETS = {"autoscaled": {"autoscale": {"max": 6}}, "chats-by-prefix": BY_PREFIX, "agents": BY_PREFIX}
 
 
 planner = Planner()

@@ -35,6 +35,22 @@ name = "l40s-fp8"
 measurements = [{curve}]
 fleet = {{ replicas = {replicas} }}
 """
+AGENTS = """
+replications = 1
+[traffic]
+rate_rps = 2
+duration_s = {duration_s}
+profile = "flat"
+conversations = "agent"
+prefixes = {{ count = 10, tokens = 6000 }}
+[slo]
+ttft_ms = 10_000
+[[candidate]]
+name = "h100-fp8"
+measurements = [{curve}]
+kv_cache_tokens = 2_000_000
+fleet = {{ replicas = 8, routing = "prefix" }}
+"""
 
 
 class Measured(NamedTuple):
@@ -66,6 +82,12 @@ def simulate(folder, replicas, requests):
     return tco(folder / "fits", "simulate", scenario)
 
 
+def simulate_agents(folder, requests):
+    scenario = folder / "agents.toml"
+    scenario.write_text(AGENTS.format(duration_s=requests / 2, curve=json.dumps(str(CURVES / "h100-fp8.csv"))))
+    return tco(folder / "fits", "simulate", scenario)
+
+
 def compare(cache, requests_per_day):
     return tco(cache, "compare", ROOT / "scenarios" / "busy-chat.toml", "--requests-per-day", requests_per_day)
 
@@ -90,10 +112,21 @@ def main():
         tenth, eight, thousand = simulate(folder, 8, 1e7), simulate(folder, 8, 1e8), simulate(folder, 1000, 1e8)
         week, billion = compare(folder / "cold", 2e6), compare(folder / "also cold", 1e9)
         three, one = (tco(folder / "cold", "compare", path) for path in (SHARED, as_one_workload(folder)))
+        simulate_agents(folder, 10_000)
+        few_agents, agents = simulate_agents(folder, 2e6), simulate_agents(folder, 2e7)
+        shipped_agents = tco(folder / "cold too", "compare", ROOT / "scenarios" / "coding-agent.toml")
     rate_8, rate_1000 = eight.requests / eight.cpu_s, thousand.requests / thousand.cpu_s
     figures = [
         ("simulate, 8 replicas, over the baseline's rate", rate_8 / baseline, ">=", 60),
         ("simulate, 1,000 replicas, over its rate at 8", rate_1000 / rate_8, ">=", 0.5),
+        (
+            "simulate, agents on 8 replicas, over the baseline's rate",
+            agents.requests / agents.cpu_s / baseline,
+            ">=",
+            15,
+        ),
+        ("compare, coding-agent.toml, over busy-chat.toml", shipped_agents.cpu_s / week.cpu_s, "<=", 2),
+        ("memory for ten times the agents' requests", agents.peak_mb / few_agents.peak_mb, "<=", 1.2),
         ("compare, 2 million a day, over the baseline's time for 2 million", week.wall_s * baseline / 2e6, "<=", 0.3),
         ("compare, 1 billion a day, over 2 million a day", billion.wall_s / week.wall_s, "<=", 3),
         ("compare, three workloads, over one of their total volume", three.cpu_s / one.cpu_s, "<=", 2),

@@ -10,7 +10,6 @@ from tco.analyses.diagnosis import diagnose
 from tco.analyses.sensitivity import sensitivity
 from tco.comparison.planner import Planner
 from tco.comparison.results import Comparison
-from tco.comparison.study import resolve
 from tco.errors import InputError
 from tco.finding import Finding
 from tco.report.csv_table import csv_report
@@ -52,9 +51,7 @@ class Bundle:
         return csv_report(self.comparison)
 
     def request_log(self) -> Iterator[bytes]:
-        return request_log_csv(
-            self.comparison.candidates, resolve(self.comparison.stated, self.planner.sources).workloads
-        )
+        return request_log_csv(self.comparison.candidates, self.comparison.workloads)
 
     def markdown(self) -> bytes:
         return markdown_report(self.comparison, self.years).encode()

@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import tomli_w
 from typer.testing import CliRunner
@@ -182,3 +183,26 @@ def test_a_report_that_fails_costs_neither_the_others_nor_the_answer(monkeypatch
     assert "a.csv: was not written. MemoryError" in ran.stderr
     assert "a.html: was not written. The chart renderer stopped" in ran.stderr
     assert json.loads(ran.stdout)["candidates"]
+
+
+def test_the_request_log_holds_the_run_that_was_reported():
+    traffic = {"conversations": {"turns": 4, "think_s": 5, "new_input_tokens": 100}, "duration_s": 3000}
+    fleet = {"replicas": 3, "routing": "prefix"}
+    plan(candidate("gpu", max_context=600, fleet=fleet), traffic=traffic, replications=1)
+    (reported,) = json.loads(tco("simulate", "plan.toml", "--request-log", "log.csv", "--json").stdout)["candidates"]
+
+    log = pd.read_csv("log.csv")
+    served = log[log.outcome != "rejected"]
+    assert len(log) == pytest.approx(20 * 3000, rel=0.05)
+    assert log.arrival_s.is_monotonic_increasing
+    assert set(served.input_tokens) == {200, 350, 500}
+    assert set(served.replica) == {0, 1, 2}
+    assert served.cached_tokens.sum() / served.input_tokens.sum() == pytest.approx(
+        reported["cache_hit_share"], abs=1e-3
+    )
+    assert "conversations_outgrow_context" in {warning["code"] for warning in reported["warnings"]}
+    tco("simulate", "plan.toml", "--request-log", "log.csv")  # An earlier log is not taken for measurements.
+
+
+def test_the_request_log_never_replaces_an_input():
+    assert "gpu.csv" in refused("simulate", "plan.toml", "--request-log", "gpu.csv")
