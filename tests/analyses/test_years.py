@@ -98,7 +98,7 @@ def test_the_site_caps_owned_servers_in_every_month_and_a_hybrid_rents_the_rest(
         1.5,
         3,
     ]
-    assert f"binds both in month {hybrid.max_kw_binds_in}" in " ".join(map(sentence, plan.findings))
+    assert f"binds both in month {hybrid.max_kw_binds_in}" in " ".join(map(sentence, plan.verdict))
 
 
 def test_a_site_too_small_for_one_server_fails_the_candidate_by_name(compare):

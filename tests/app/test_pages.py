@@ -272,6 +272,7 @@ def test_what_if_answers_each_question(start):
     assert "rough" not in {task.method for task in tasks}  # The sweep is reused.
     assert "gpu is cheapest" in app.go("what_if", "SLO").text
     assert app.go("what_if", "Sensitivity").charts
+    assert "That holds from 0% to 50%" in app.choose("Growth to try", "0 to 50%", "selectbox").text
     assert (
         "cpu is cheapest both now and over the 24-month plan, at $1,752"
         in app.go("what_if", "Years").type("Years", "2").answer

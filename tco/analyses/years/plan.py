@@ -14,7 +14,7 @@ from tco.comparison.results import CandidateResult, Comparison, Ranking
 from tco.cost import cash_flow
 from tco.cost.pricing import operations_line
 from tco.finding import Finding
-from tco.scenario.prices import Finance
+from tco.scenario.prices import Finance, Site
 
 
 def years_if_asked(planner: Planner, comparison: Comparison) -> YearsPlan | None:
@@ -46,7 +46,14 @@ def plan_on(curves: Mapping[str, FleetCurve], comparison: Comparison, finance: F
         paybacks |= {plan.name: tuple(_paybacks(plan, ranked)) for plan in ranked}
         findings += for_model(ranking.model, _least_cash(list(lasting.values()), comparison.scenario.currency, finance))
     for plan in plans.values():
-        findings += _about(plan, paybacks[plan.name], comparison, finance)
+        is_discounted = bool(finance.discount_rate)
+        findings += (
+            Finding("payback_month", name=plan.name, payback=each, is_discounted=is_discounted)
+            for each in paybacks[plan.name]
+        )
+        # The verdict is all that some outputs show, so it has what limits a plan that lasts, and a winner's orders.
+        (findings if plan.outgrown_in else verdict).extend(_when_the_site_fills(plan, comparison.scenario.site))
+        (verdict if plan.name in winners else findings).extend(_when_to_order(plan))
     outgrown = (plan for plan in plans.values() if plan.outgrown_in)
     return YearsPlan(
         comparison=comparison,
@@ -150,20 +157,19 @@ def _least_cash(lasting: Sequence[CandidateYears], currency: str, finance: Finan
         )
 
 
-def _about(
-    plan: CandidateYears, paybacks: Sequence[PaybackMonth], comparison: Comparison, finance: Finance
-) -> Iterator[Finding]:
-    for payback in paybacks:
-        yield Finding("payback_month", name=plan.name, payback=payback, is_discounted=bool(finance.discount_rate))
+def _when_the_site_fills(plan: CandidateYears, site: Site) -> Iterator[Finding]:
     if month := plan.max_kw_binds_in:
         yield Finding(
             "max_kw_binds",
             name=plan.name,
             month=month,
-            max_kw=comparison.scenario.site.max_kw,
+            max_kw=site.max_kw,
             passes=plan.months[month - 1].passes,
             is_hybrid=len(plan.months[0].pools) > 1,
         )
+
+
+def _when_to_order(plan: CandidateYears) -> Iterator[Finding]:
     passing = tuple(each for each in plan.orders if each.month < each.serves_from < (plan.outgrown_in or math.inf))
     if passing:
         yield Finding("when_to_order", name=plan.name, orders=passing)

@@ -12,7 +12,7 @@ from tco.report.workbook.book import Book, Column
 from tco.report.workbook.cash_flow import CashFlow
 from tco.report.workbook.contents import Contents
 from tco.report.workbook.costs import Account
-from tco.report.workbook.formula import Expr, Term, all_of, fixed, if_error, join, when
+from tco.report.workbook.formula import Condition, Expr, Term, all_of, fixed, if_error, join, when
 from tco.report.workbook.inputs import Inputs
 from tco.report.workbook.plan_verdict import plan_verdict
 from tco.report.workbook.simulation import PASSES, Simulation
@@ -182,7 +182,8 @@ class Summary:
                 outgrown = join("Fails from month ", fixed(flow.last_month + 1, 0), ", so its cash cannot be compared.")
                 warning = when(all_of(flow.is_counted, flow.last_month < cash_flow.horizon), outgrown, BLANK)
                 sheet.across(cells[0].row, warning, _WARNING, first=len(cells))
-        for finding in self._contents.years.findings if self._contents.years else ():
+        years = self._contents.years
+        for finding in (*years.verdict, *years.findings) if years else ():
             if finding.code in ("max_kw_binds", "when_to_order"):
                 sheet.paragraph(f"As run: {sentence(finding, 'sheet')}")
 
@@ -190,6 +191,12 @@ class Summary:
         """The ranking is for today's traffic and prices, so these can make the cash favour another candidate."""
         finance, common = self._contents.finance, self._inputs.common
         growth = common.get("growth_per_year")
+        estimated = " At this volume and growth the later months' fleets are interpolated: run the scenario to confirm."
+
+        def is_as_sized(rate: Expr) -> Condition:
+            is_stated = rate.equals(finance.growth_per_year)
+            return is_stated if self._contents.is_steady else all_of(is_stated, self._inputs.multiple.equals(1))
+
         return join(
             "Traffic does not grow"
             if growth is None
@@ -199,6 +206,7 @@ class Summary:
             "% a year. The discount rate is ",
             fixed(common["discount_rate"] * 100, 1),
             "%. The ranking above is for today's traffic and prices.",
+            "" if growth is None else when(is_as_sized(growth), "", estimated),
         )
 
     def _paybacks(self, cash_flow: CashFlow) -> None:

@@ -143,10 +143,7 @@ def test_edited_prices_give_what_tco_gives(planner, comparisons, after):
     repicked = changed["another reserved base and overflow"]
     assert len({each.recommended for each in (before, *changed.values())}) >= 3
     assert repicked.named("overflow").replicas > before.named("overflow").replicas
-    assert (
-        repicked.named("reserved").pools[0].cost.reserved_replicas
-        > before.named("reserved").pools[0].cost.reserved_replicas
-    )
+    assert repicked.named("reserved").pools[0].reserved_replicas > before.named("reserved").pools[0].reserved_replicas
 
 
 def test_the_drop_down_gives_what_tco_gives_at_that_volume(planner, comparisons, after):
@@ -160,19 +157,27 @@ def test_the_drop_down_gives_what_tco_gives_at_that_volume(planner, comparisons,
     assert f"stated {doubled.named('stated').reason}" in values.cells.values()
 
 
+def offered(planner, scenario, multiple, growth):
+    """The plan behind one choice of the two drop-downs."""
+    volumes = simulate_volumes(planner, planner.compare(scenario, "rough"), multiples=(0.25, 1.0, 2.0))
+    return next(volume.plans[growth] for volume in volumes if volume.multiple == multiple)
+
+
 def test_cash_under_growth_follows_the_volume_and_a_server_s_life(planner, comparisons, after):
     before = comparisons["growth"]
-    changed = planner.compare(with_changes(before.scenario, GROWTH_EDITS | {"traffic.rate_rps": 40}), "rough")
-    years = plan_years(planner, changed)
+    years = offered(planner, with_changes(before.scenario, GROWTH_EDITS), 2, 1.0)
 
     assert any(pool.retired for month in years.candidates[0].months for pool in month.pools)
     assert_cash_agrees(after["growth"], plan_years(planner, before))
     assert_cash_agrees(after["growth, edited"], years)
 
 
-def test_the_growth_drop_down_gives_what_tco_gives_at_that_growth(planner, comparisons, after):
-    changed = planner.compare(with_changes(comparisons["growth"].scenario, {"finance.growth_per_year": 0.25}), "rough")
-    assert_cash_agrees(after["other growth"], plan_years(planner, changed))
+def test_the_growth_drop_down_is_near_what_tco_gives_at_that_growth(planner, comparisons, after):
+    scenario = comparisons["growth"].scenario
+    sized = plan_years(planner, planner.compare(with_changes(scenario, {"finance.growth_per_year": 0.25}), "rough"))
+    assert_cash_agrees(after["other growth"], offered(planner, scenario, 1, 0.25))
+    for plan in sized.candidates:
+        assert after["other growth"].of("present_value", plan.name) == pytest.approx(plan.present_value, rel=0.03)
     assert after["a growth not worked out"]["verdict"].startswith("No verdict")
 
 
