@@ -27,13 +27,19 @@ class App:
         pass
 
     def __init__(self, plan_id=None):
-        self.test = AppTest.from_file(ROOT / "app.py", default_timeout=600)
+        self._test = AppTest.from_file(ROOT / "app.py", default_timeout=600)
         if plan_id:
-            self.test.query_params["plan"] = plan_id
+            self._test.query_params["plan"] = plan_id
         self._tabs = {"compare tab": _QUICK_TABS["compare"]}
-        self.run()
+        self._has_run = False
+
+    @property
+    def test(self):
+        """It opens when it is first looked at, so that a test that goes straight to a page compares nothing."""
+        return self._test if self._has_run else self.run()._test
 
     def run(self):
+        self._has_run = True
         for key, label in self._tabs.items():  # A browser keeps the open tab by itself.
             self.test.session_state[key] = label
         self.test.run()
@@ -59,7 +65,7 @@ class App:
 
     @property
     def text(self):
-        return _words(self.markup)
+        return _words(re.sub(r"(?s)<(script|style)>.*?</\1>", "", self.markup))
 
     @property
     def answer(self):
@@ -78,7 +84,7 @@ class App:
     def go(self, page, tab=None):
         tab = tab or _QUICK_TABS.get(page)
         self._tabs = {f"{page.replace('_', ' ')} tab": tab} if tab else {}
-        self.test._page_hash = calc_hash(page)  # `switch_page` knows only pages that are files.
+        self._test._page_hash = calc_hash(page)  # `switch_page` knows only pages that are files.
         return self.run()
 
     def _labelled(self, kind, label):

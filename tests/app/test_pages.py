@@ -218,12 +218,13 @@ def test_conversations_prefixes_and_a_cache_are_set_in_boxes(app):
     traffic, gpu = app.plan.scenario.traffic, app.plan.scenario.named("gpu")
     assert (traffic.cached_prompt_share, traffic.conversations.turns.mean, traffic.prefixes.count) == (0, 8, 3)
     assert (gpu.fleet.routing, gpu.host_cache.tokens, app.visit.unapplied) == ("prefix", 1_000_000, {})
+    assert "Prompt tokens cached From host memory A user, a month" in app.go("compare").text
 
 
 def test_workloads_are_added_edited_apart_renamed_and_removed(start):
     app = start(candidate("gpu", rent={"hourly": 2}), ranges={"traffic.rate_rps": [1, 3]}).go("traffic")
     app.click("Add a workload").type("Name", "search").type("TPOT", "60").type("Priority", "2").type("Reply mean", "20")
-    app.click("Add a job").type("Deadline", "8").type("Starts at", "20")
+    app.click("Add a job").type("Deadline", "0.1")
     main, search, job = app.plan.scenario.workloads
     assert (main.slo.tpot_ms, main.traffic.output_tokens, app.problems) == (100, 50, [])
     assert (search.name, search.slo.tpot_ms, search.priority, search.traffic.output_tokens.mean) == (
@@ -232,7 +233,10 @@ def test_workloads_are_added_edited_apart_renamed_and_removed(start):
         2,
         20,
     )
-    assert (job.job.deadline_hours, job.job.start_hour) == (8, 20)
+    assert (job.job.deadline_hours, job.priority) == (0.1, 9)
+    assert "Who pays for gpu" in app.type("Requests", "100").go("compare").text
+    assert "The workloads on gpu, stacked" in app.go("week").charts
+    app.go("traffic")
     assert list(app.plan.scenario.ranges) == ["workload.main.traffic.rate_rps"]
     assert app.click("Remove").click("Remove").type("TPOT", "70").plan.scenario.workloads[0].name == "search"
     assert (app.plan.value("slo.tpot_ms"), app.plan.scenario.ranges) == (70, {})

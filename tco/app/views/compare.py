@@ -16,6 +16,7 @@ from tco.report.assumptions import assumption_paragraphs
 from tco.report.verdict import caveat_texts, why_lost_texts
 from tco.report.warnings import decisive_warnings
 from tco.report.wording import counted, figure, money
+from tco.report.workloads import TextTable, cache_table, chargeback_table, chargeback_tables
 
 _WITH_THE_FRONTIER = ("ttft_ms", "tpot_ms", "e2e_ms", "peak")
 """One table of all the ranking's columns would not fit a small laptop."""
@@ -45,6 +46,9 @@ def show(visit: Visit) -> None:
         for ranking in comparison.rankings:
             _ranking(comparison, ranking)
         parts.note(ranking_table.ranking_note(comparison))
+        _text_table(comparison, cache_table(comparison))
+        for winner in filter(None, (ranking.winner for ranking in comparison.rankings)):
+            _text_table(comparison, chargeback_table(comparison, comparison.named(winner)))
     sections = {
         "Cost and latency": _frontier,
         "Why they lost": _why,
@@ -116,6 +120,12 @@ def _table(
     parts.table([columns[key].header for key in keys], rows, charts.colours(comparison), marked)
 
 
+def _text_table(comparison: Comparison, table: TextTable | None) -> None:
+    if table:
+        parts.heading(table.title)
+        parts.table(table.headers, table.rows, charts.colours(comparison))
+
+
 def _frontier(visit: Visit, comparison: Comparison) -> None:
     about = "The line is the frontier: nothing that passes is both cheaper and faster than a point on it."
     parts.chart(parts.drawn(charts.cost_against_latency, comparison), about)
@@ -145,6 +155,8 @@ def _bill(visit: Visit, comparison: Comparison) -> None:
         if line.amount
     ]
     parts.table(["Candidate", "Line", "Quantity", "Rate", "A month"], rows, charts.colours(comparison))
+    for table in chargeback_tables(comparison):
+        _text_table(comparison, table)
 
 
 def _line(line: CostLine, currency: str) -> list[parts.Cell]:

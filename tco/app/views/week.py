@@ -22,6 +22,7 @@ def show(visit: Visit) -> None:
     _outcomes(comparison, results)
     week = charts.week_charts(comparison, results)
     missed = week.pop("missed", None)
+    parts.chart(week.pop("workloads", None))
     narrow = list(week.values())
     for start in range(0, len(narrow), 2):
         for column, chart in zip(st.columns(2), narrow[start : start + 2], strict=False):

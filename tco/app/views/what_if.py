@@ -34,7 +34,7 @@ _FINANCE = (
 def show(visit: Visit) -> None:
     parts.title("What if")
     sections = {"Volume": _volume, "SLO": _slo, "Sensitivity": _tornado, "Years": _years, "Pin": _pin}
-    if visit.plan.scenario.job:
+    if all(each.job for each in visit.plan.scenario.every_workload):
         del sections["SLO"]
     for tab, section in controls.tabs("what if", sections):
         if tab.open:
