@@ -83,6 +83,12 @@ def test_a_gap_is_neither_idle_nor_followed_by_a_spike(url):
     assert table.replicas == approx(1) and "scrapes_missing" in codes
 
 
+def test_the_last_window_is_shorter_when_the_step_does_not_divide_the_period(url):
+    table, _ = observed(url, "--start", START_S + 600, "--period", "80m", "--step", "1h", "--match", "job=scaled")
+    assert list(table.duration_s) == [3600, 1200]
+    assert table.requests.sum() == approx(2 * (4800 + 1800), rel=0.001)
+
+
 def test_replicas_are_counted_only_while_they_run(url):
     table, _ = observed(url, *PERIOD, "--step", "30m", "--match", "job=scaled")
     assert table.replicas == approx([1, 2, 1, 1, 2, 2, 1, 1], abs=0.01)

@@ -77,27 +77,22 @@ def command(
 def _from_prometheus(
     url: str, period: str | None, start: str | None, end: str | None, step: str, match: list[str], choice: "Choice"
 ) -> "Observations":
-    import numpy as np
-
     from tco.curves.observations import MAX_WINDOWS
     from tco.measure.observe.history import observe_history
     from tco.measure.observe.prometheus import connect, parse_matchers
 
     step_s = _length_s("--step", step)
-    start_s, end_s = _span_s(
-        period or DEFAULT_PERIOD, start if period or end else None, end, time.time() // step_s * step_s
-    )
-    if start and not period:
-        start_s = _moment_s("--start", start)
+    now_s = time.time() // 1
+    start_s, end_s = _span_s(period or DEFAULT_PERIOD, start, end, now_s)
+    if start and not (period or end):
+        end_s = now_s
     windows = math.ceil((end_s - start_s) / step_s)
     if not 1 <= windows <= MAX_WINDOWS:
         mend = "Give a longer --step." if windows > 0 else "Give a --start that is before the end."
         raise InputError(f"The period has {max(windows, 0):,} windows, and a table takes 1 to {MAX_WINDOWS:,}. {mend}")
-    if (end_s - start_s) % step_s and (end or period):
-        raise InputError(f"--step {step}: does not divide the period of {end_s - start_s:,.0f} s. Give one that does.")
     matchers = [matcher for text in match for matcher in parse_matchers(text)]
     with connect(url) as prometheus:
-        return observe_history(prometheus, start_s + step_s * np.arange(windows + 1.0), matchers, choice)
+        return observe_history(prometheus, start_s, end_s, step_s, matchers, choice)
 
 
 def _from_pages(

@@ -33,15 +33,19 @@ ReplicaKey = tuple[str, ...]
 
 def observe_history(
     server: Prometheus,
-    edges_s: Floats,
+    start_s: float,
+    end_s: float,
+    step_s: float,
     matchers: Sequence[Matcher] = (),
     choice: Choice | None = None,
 ) -> Observations:
+    """The last window is shorter when the step does not divide the period."""
+    edges_s = np.arange(start_s, end_s + step_s, step_s, dtype=float)
     choice, origin = choice or Choice(), server.endpoint.url
-    service = chosen(_services(server, edges_s, matchers), choice, origin)
+    service = chosen(_services(server, edges_s.clip(max=end_s), matchers), choice, origin)
     if service.model_label:
         matchers = (*matchers, Matcher(service.model_label, "=", service.model or ""))
-    history = _History(server, service, matchers, edges_s)
+    history = _History(server, service, matchers, edges_s, end_s)
     replicas = list(history.replicas())
     if not replicas:
         raise InputError(f"{origin}: has no samples of {service} in that time. Choose another --period or --end.")
@@ -78,6 +82,8 @@ class _History:
     service: Service
     matchers: Sequence[Matcher]
     edges_s: Floats
+    """Evenly spaced, so the last may lie past `end_s`."""
+    end_s: float
 
     @property
     def step_s(self) -> float:
@@ -94,6 +100,7 @@ class _History:
         for key, found in thinned.items():
             is_seen, is_reset = (np.isin(ends_s, _times_s(each)) for each in (found, resets.get(key, [])))
             is_steady = np.r_[True, is_seen[:-1]] & np.r_[is_seen[1:], True] & ~is_reset & ~np.r_[is_reset[1:], False]
+            is_steady[[0, 1, -2]] &= self.end_s == self.edges_s[-1]  # Or the two ends would not lag alike.
             is_alive = np.maximum.accumulate(is_seen) & np.maximum.accumulate(is_seen[::-1])[::-1]
             is_raw = is_alive & ~(is_seen & is_steady)
             parts = [(labels, *_without(times_s, values, ends_s[is_raw])) for labels, times_s, values in found]
@@ -102,7 +109,7 @@ class _History:
                 query = f"{selector(everything, (*self.matchers, *own))}[{(last + 1 - first) * step_s:.0f}s]"
                 parts += self.server.at(query, ends_s[last])
             if series := list(self._joined(parts)):
-                yield Replica(series, metrics, self.edges_s)
+                yield Replica(series, metrics, self.edges_s.clip(max=self.end_s))
 
     def buckets(self, name: str) -> Buckets:
         """The whole fleet's. Only their shares are used, so extrapolation does no harm."""
