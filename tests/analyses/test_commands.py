@@ -74,7 +74,8 @@ def test_compare_shows_the_years_only_when_the_scenario_has_finance():
     plan = written(GPU, candidate("owned", own={"price": 10_000}), finance={"horizon_years": 1.5})
     rented, owned = document("compare", plan)["finance"]["candidates"]
     assert (len(owned["months"]), owned["months"][0]["bought"], rented["present_value"]) == (18, 1, 18 * 1460)
-    assert "owned pays back against gpu in month 7." in words("compare", plan)
+    assert "owned pays back against gpu in month 7." in words("compare", plan, "--details")
+    assert "owned is cheapest both now and over the 18-month plan" in words("compare", plan)
 
 
 def test_a_baseline_shows_the_new_winner_and_the_price_and_file_behind_it():

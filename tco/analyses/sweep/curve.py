@@ -10,8 +10,8 @@ from tco.analyses.sweep.intervals import middle
 from tco.comparison.results import CandidateResult
 
 REPLICAS_ERROR, COST_ERROR = 0.1, 0.03
-"""How far interpolation may be out: in the replicas needed, and in the cost of a given fleet. Both are wider than
-what benchmarks/sweeps.py measures."""
+"""How far interpolation may be out: in the replicas needed, and in the cost of a given fleet.
+benchmarks/sweeps.py counts how often `compare` lies within them."""
 _NEAR = 1.1
 
 
