@@ -8,7 +8,7 @@ from operator import add
 import numpy as np
 from scipy.sparse import csr_array
 
-from tco.arrays import Floats, Ints
+from tco.arrays import Flags, Floats, Ints
 from tco.scenario.targets import MAX_TIERS
 from tco.sim.capacity import alone, pace, saturation_rps
 from tco.sim.cells import HOUR_DIVISORS_S, Cells
@@ -175,6 +175,8 @@ class _Period:
             affordable = share * budget / each / (1 + (warmup_s + 2 * self._e2e_s) / counted_s)
             fewest = max(math.ceil(self._sample.fewest_windows * min(1.5 * share, 1)), _FEWEST_IN_A_STRATUM)
             count = int(np.clip(affordable, fewest, max(among.sum(), fewest)))
+            if (unbroken := among & self._whole_replications(budget)).sum() > count:
+                among, count = unbroken, int(unbroken.sum())
             parts.append(self._stratum(runner, windows, among, count, backlog, warmup_s, lasts_s))
         return Totals(
             tuple(reduce(add, each) for each in zip(*(part.pools for part in parts), strict=True)),
@@ -184,11 +186,17 @@ class _Period:
             any(part.may_storm for part in parts),
         )
 
+    def _whole_replications(self, budget: float) -> Flags:
+        """[replication, 1]. An autoscaler overshoots at any load, so ranked windows stand for it poorly."""
+        each = self.cost / self._replications
+        count = max(int(budget / each), 1) if self.scaling_s and each <= 2 * budget else 0
+        return np.arange(self._replications)[:, None] < count
+
     def _stratum(
         self,
         runner: Runner,
         windows: Windows,
-        among: np.ndarray,
+        among: Flags,
         count: int,
         backlog: Floats,
         warmup_s: float,
@@ -198,7 +206,7 @@ class _Period:
         in_time, waiting = np.argsort(chosen), backlog.clip(0, _MOST_WAITING / self._share)
         runs = [self._run(runner, windows, run, waiting, warmup_s) for run in _runs(windows, chosen[in_time], lasts_s)]
         simulated = [Counts.stacked(each) for each in zip(*runs, strict=True)]
-        scale = 1 / (self._share * self._replications)
+        scale = 1 / (self._share * among.any(axis=1).sum())
         by_requests = [csr_array(each[:, in_time] * scale) for each in weights.requests]
         by_seconds = csr_array(weights.seconds[:, in_time] * scale)
         by_rank = total_rows(simulated)[:, np.argsort(in_time)]
