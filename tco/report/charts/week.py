@@ -101,7 +101,12 @@ def _utilisation_percent(result: CandidateResult, line: Timeline) -> Floats | No
     if any(each is None for each in capacities):
         return None
     capacity = np.sum([each for each in capacities if each is not None], axis=0)
-    return np.asarray(100 * np.divide(line.on_time_rps, capacity, out=np.zeros_like(capacity), where=capacity > 0))
+    load = line.on_time_rps
+    if (usage := result.pools[0].usage) and len(usage.workloads) > 1 and len(result.pools) == 1:
+        # Requests differ in size from one workload to the next, and their mix changes through the day.
+        sizes = np.array([(usage.flat_out_rps or 0) / (each.flat_out_rps or np.inf) for each in usage.workloads])
+        load = load * (sizes @ line.workload_rps) / np.maximum(line.offered_rps, 1e-12)
+    return np.asarray(100 * np.divide(load, capacity, out=np.zeros_like(capacity), where=capacity > 0))
 
 
 def _paid_capacity_rps(pool: PoolResult) -> Floats | None:

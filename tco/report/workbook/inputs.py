@@ -218,8 +218,8 @@ class _Form:
         shown = value if isinstance(value, int | float) else field.unstated
         source = self._source(field.key, owner) if shown != fields.NO_PRICE else "Type one to have it ranked"
         source += f": {field.key}" if source == _STATED else ""
-        if owner and field.key in PRICE_UNITS and (quoted := price_source(scenario.named(owner))):
-            source = quoted
+        if owner and field.key in PRICE_UNITS and _is_stated(stated(scenario.named(owner)), field.key):
+            source = price_source(scenario.named(owner)) or source
         label = f"{field.label}: {owner}" if owner else field.label
         row = sheet.add([label, None, field.unit.format(scenario.currency), source])[0].row
         cell = sheet.book.named(sheet.cell(row, 1, shown, field.style | styles.EDITABLE), field.name, owner)

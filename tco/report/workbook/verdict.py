@@ -13,6 +13,10 @@ _PROVISOS = {
     "apis": "Conditional: an API's latency is assumed, not simulated.",
     "sunk": "That is only what it adds on servers already owned.",
 }
+_AS_RUN = {
+    "extrapolated": "The run rests on a large extrapolation.",
+    "kv_size_unknown": "Its hit rate rests on a KV cache size that is not known.",
+}
 
 
 def verdict(standings: Standings, contents: Contents, inputs: Inputs, over_the_plan: Term) -> Expr:
@@ -39,6 +43,8 @@ def verdict(standings: Standings, contents: Contents, inputs: Inputs, over_the_p
             won = join(won, when(first(key) > 0, f" {proviso}", ""))
     if len(contents.comparison.rankings) == 1 and contents.comparison.is_provisional:
         won = join(won, " Provisional: the run left some costs out.")
+    for code in (each.code for each in contents.comparison.qualifiers if each.code in _AS_RUN):
+        won = join(won, f" {_AS_RUN[code]}") if len(contents.comparison.rankings) == 1 else won
     failed = when(
         first("status").equals(STATUS_WORDS["fails_slo"]),
         "No candidate meets the targets.",
@@ -53,4 +59,4 @@ def verdict(standings: Standings, contents: Contents, inputs: Inputs, over_the_p
 
 def longest_verdict(names: Sequence[str]) -> str:
     """As long as the formula's text can get."""
-    return ", ".join(names) + " word" * 52
+    return ", ".join(names) + " word" * 60
