@@ -37,6 +37,7 @@ _GRAVE = {
     "hash_ids_unused": "the hash_ids fit no block size, so they give no cache hits",
     "conversations_unused": "the conversation ids give no cache hits",
     "structure_unused": "cached_prompt_share replaces the trace's own structure",
+    "conversations_outgrow_context": "late turns do not fit, and are rejected",
     "unstable": "the backlog only grows",
     "fleet_may_fail": "fails at the cautious end of its range",
     "fleet_may_pass": "passes at the optimistic end of its range",

@@ -4,6 +4,7 @@ import pytest
 
 from tco.analyses.years import plan_years
 from tco.comparison.planner import Planner
+from tco.report.sentences import sentence
 from tco.report.workbook import Contents, simulate_volumes, write_workbook
 from tco.scenario.changes import with_changes
 from tests.comparison.made_up import candidate, scenario, table, write_tables
@@ -154,7 +155,7 @@ def test_the_drop_down_gives_what_tco_gives_at_that_volume(planner, comparisons,
     assert_cash_agrees(values, plan_years(planner, doubled))
     assert values["volume_requests"] == 40 * 86_400
     assert values.of("status", "stated") == "fails the SLO"
-    assert f"stated {doubled.named('stated').reason}" in values.cells.values()
+    assert f"stated {sentence(doubled.named('stated').reason, 'sheet')}" in values.cells.values()
 
 
 def offered(planner, scenario, multiple, growth):
