@@ -96,8 +96,9 @@ class Arrivals:
     ) -> Iterator[RequestBatch]:
         """Later turns whose turn before came before the run. They are offered at the rate of all later turns while
         replies may still be coming, and after that only those are left whose think time is so long."""
-        minute = np.diff([self._ticks_at(opened_s), self._ticks_at(opened_s + 60)])[0]
-        rate_rps = minute / min(60, self.demand.period_s - opened_s % self.stride_s) * (table.mean_turns - 1)
+        if not len(table.later_rows):
+            return
+        rate_rps = self._later_turns_rps(table, opened_s % self.stride_s)
         end_s = min(end_s, opened_s + max(ON_OFFER_S, table.think_s.max()))
         step = math.ceil(BLOCK / table.mean_turns)
         first, last = (math.ceil((at_s - opened_s) * rate_rps - 0.5) for at_s in (start_s, end_s))
@@ -109,6 +110,12 @@ class Arrivals:
             if keep.any():
                 how = np.where(waited_s[keep] < ON_OFFER_S, ON_OFFER, RETURNING)
                 yield table.batch(opened_s + waited_s[keep], rows[keep], 2 * numbers[keep] + 1, prefixes[keep], how)
+
+    def _later_turns_rps(self, table: ConversationTable, at_s: float) -> float:
+        """It follows from the rate at which conversations started earlier, which before the period had no swings."""
+        steps = np.searchsorted(self.path.edges_s, at_s - table.ages_s, side="right") - 1
+        before_rps = self.demand.base.rate_rps[0] * self.share / table.mean_turns
+        return float(np.append(self.path.rate_rps, before_rps)[steps].mean() * (table.mean_turns - 1))
 
     def _structured_trace(
         self, trace: StructuredTrace, start_s: float, end_s: float, opened_s: float

@@ -11,6 +11,7 @@ from tco.traffic.batch import FRESH, RequestBatch, Structure, no_structure, rang
 from tco.traffic.lengths import PAIRS, LengthMix, length_table, quantile_table
 
 _MOST_ROWS, _FEWEST_CONVERSATIONS = 400_000, 512
+_TYPICAL_TPOT_S = 0.025
 _LONE_REQUESTS = Conversations(turns=1, think_s=0, new_input_tokens=1)
 
 
@@ -36,6 +37,13 @@ class ConversationTable:
     @cached_property
     def later_rows(self) -> Ints:
         return np.flatnonzero(self.history_tokens)
+
+    @cached_property
+    def ages_s(self) -> Floats:
+        """Quantiles of the time from a conversation's start to a later turn, with replies at a typical speed."""
+        so_far_s = np.cumsum(self.think_s + np.roll(self.output_tokens, 1) * _TYPICAL_TPOT_S)
+        ages_s = so_far_s - so_far_s[self.first_rows].repeat(self.turns_left[self.first_rows])
+        return np.asarray(np.quantile(ages_s[self.later_rows], (np.arange(1024) + 0.5) / 1024))
 
     @cached_property
     def lengths(self) -> LengthMix:

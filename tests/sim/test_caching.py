@@ -200,3 +200,19 @@ def test_one_replica_hits_as_one_lru_cache_does_on_mooncakes_trace(shared):
         fast = Pool.of(ReplicaModel(max_batch=256, kv_cache_tokens=room, decode_s=((1, 1e-4),)), replicas=1)
         assert hit_share(log_of(fast, demand)) == approx(expected[room], abs=0.02)
     assert demand.reusable_share == approx(expected.max(), abs=0.001)
+
+
+def test_a_run_that_opens_in_a_swing_has_as_many_conversations_as_an_unbroken_one():
+    """Conversations last 1,200 s, so the 60 s before the opening say little of how many there are."""
+    spike = {"at_s": 2940, "duration_s": 120, "times": 3}
+    demand = generated(20, 4000, conversations=CHAT | {"turns": 21, "think_s": 60}, output_tokens=5, events=[spike])
+    counts = []
+    for opened_s in (0, 3000):
+        engine = Engine(pool(), [Workload(demand=demand, slo=Slo())], 1, Bins.one(3600.0, warmup_s=3300.0))
+        engine.switch([0], True)
+        for batch in Arrivals(demand, 0).between(opened_s, 3600):
+            engine.offer(batch)
+            engine.run_until(batch.arrival_s[-1])
+        engine.run_until(3700)
+        counts.append(engine.tally().rows["outcomes"].sum())
+    assert counts[1] == approx(counts[0], rel=0.1)
