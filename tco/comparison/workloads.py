@@ -61,5 +61,10 @@ def _over_one_period(sections: Sequence[WorkloadSection], demands: Sequence[Dema
                 f"{place_of(each)}traffic.duration_s is {each.traffic.duration_s:,.10g}, but {shortest!r} lasts "
                 f"{given[shortest]:,.10g} s, and workloads share one period. Make them equal, or leave it out."
             )
+        if late := [event for event in each.traffic.events if event.at_s >= given[shortest]]:
+            raise InputError(
+                f"{place_of(each)}the event at_s = {late[0].at_s:,.10g} starts after the period, which "
+                f"{shortest!r} ends at {given[shortest]:,.10g} s. Move the event, or lengthen that workload."
+            )
     period = {"duration_s": given[shortest]}
     return [replace(demand, traffic=demand.traffic.model_copy(update=period)) for demand in demands]

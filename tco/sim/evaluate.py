@@ -21,13 +21,12 @@ from tco.sim.sample import EVERY_REQUEST, Sample
 from tco.sim.summary import summarise
 from tco.sim.workload import Workload
 from tco.traffic.batch import RequestBatch
+from tco.traffic.demand import ALL_RUNS
 
 Workloads = tuple[Workload, ...]
 
 _RARE = 0.05
 """A state with less chance than this counts for so little that a smaller sample will do."""
-_MOST_PERIODS = 0.9
-"""A job that runs in this share of all periods is taken to run in each."""
 _NO_ROOM = Pool(fit=None, max_context=1)
 """Stands for pools with no replica up: it rejects every request."""
 
@@ -92,7 +91,7 @@ def _typical_period(
     totals = simulate_period(pools, workloads, cells, sample, lasts_s)
     jobs = [each for each in workloads if each.in_flight]
     periods = {each.name: each.demand.mean_rps * each.demand.period_s / each.requests_per_period for each in jobs}
-    if not (rare := {name: share for name, share in periods.items() if share < _MOST_PERIODS}):
+    if not (rare := {name: share for name, share in periods.items() if share < ALL_RUNS}):
         return totals
     resting = tuple(replace(each, in_flight=0) if each.name in rare else each for each in workloads)
     without, share = simulate_period(pools, resting, cells, sample, lasts_s), max(rare.values())

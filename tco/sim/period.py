@@ -31,6 +31,7 @@ _REQUESTS_PER_WINDOW = 6000
 _SHORTEST_WINDOW_S = 30.0
 _MOST_WINDOWS = 30_000
 _FEWEST_IN_A_STRATUM = 4
+_LEAST_LOAD = 0.003
 _LONGEST_RUN = 200
 """In windows. It bounds the memory of a run's tally."""
 _MOST_WAITING = 20_000
@@ -160,7 +161,9 @@ class _Period:
 
     def by_windows(self, budget: float, warmup_s: float, lasts_s: float = math.inf) -> Totals:
         """Two thirds of the budget go to the busy hours."""
-        runner, windows = Runner(self._pools, self._workloads, self._share), self._windows(warmup_s)
+        pairs = zip(self._workloads, self._boosts, strict=True)
+        boosted = tuple(each if by == 1 else replace(each, demand=each.demand.times(by)) for each, by in pairs)
+        runner, windows = Runner(self._pools, boosted, self._share), self._windows(warmup_s)
         backlog = np.zeros(windows.strata.shape)
         if self._saturation_rps < math.inf:
             backlog = windows.backlog(self._saturation_rps, self._most_backlog)
@@ -189,7 +192,7 @@ class _Period:
     def _whole_replications(self, budget: float) -> Flags:
         """[replication, 1]. An autoscaler overshoots at any load, so ranked windows stand for it poorly."""
         each = self.cost / self._replications
-        count = max(int(budget / each), 1) if self.scaling_s and each <= 2 * budget else 0
+        count = max(int(min(budget / each, self._replications)), 1) if self.scaling_s and each <= 2 * budget else 0
         return np.arange(self._replications)[:, None] < count
 
     def _stratum(
@@ -207,12 +210,13 @@ class _Period:
         runs = [self._run(runner, windows, run, waiting, warmup_s) for run in _runs(windows, chosen[in_time], lasts_s)]
         simulated = [Counts.stacked(each) for each in zip(*runs, strict=True)]
         scale = 1 / (self._share * among.any(axis=1).sum())
-        by_requests = [csr_array(each[:, in_time] * scale) for each in weights.requests]
+        represented = weights.requests * scale / np.array(self._boosts)[:, None, None]
+        by_requests = [csr_array(each[:, in_time]) for each in represented]
         by_seconds = csr_array(weights.seconds[:, in_time] * scale)
         by_rank = total_rows(simulated)[:, np.argsort(in_time)]
         return Totals(
             tuple(each.weighed(by_requests, by_seconds) for each in simulated),
-            _variance(by_rank, self._cells.spans @ weights.requests * scale),
+            _variance(by_rank, self._cells.spans @ represented),
             simulated_requests=0,
             may_storm=self._may_storm(by_rank),
         )
@@ -263,6 +267,12 @@ class _Period:
             for pool in self._hosted
         )
         return 1.0 if smallest <= 1.5 * fewest else max(math.ceil(smallest * self._least_share), fewest) / smallest
+
+    @cached_property
+    def _boosts(self) -> list[float]:
+        """Windows would hold too few requests of a tiny workload to judge it, so there it sends so many times more."""
+        loads = [weight * each.requests_per_period for weight, each in zip(self._weights, self._workloads, strict=True)]
+        return [max(_LEAST_LOAD * self._load / load, 1.0) if load else 1.0 for load in loads]
 
     @cached_property
     def _in_flight(self) -> float:

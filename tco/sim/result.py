@@ -126,6 +126,8 @@ class Timeline:
     workload_rps: Floats
     """[workload, step]: the parts of `offered_rps`."""
     on_time_rps: Floats
+    workload_on_time_rps: Floats
+    """[workload, step]"""
     ttft_p95_ms: Floats
     tpot_p95_ms: Floats
     e2e_p95_ms: Floats

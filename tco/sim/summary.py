@@ -57,7 +57,7 @@ def summarise(
     checks = tuple(
         check
         for at, each in enumerate(workloads)
-        for check in _checks(each, attainment[at], error[at], job_shares.get(each.name), served[at])
+        for check in _checks(each, attainment[at], error[at], job_shares.get(each.name), deployment.pools[0])
     )
     timed = [at for at, each in enumerate(workloads) if not each.demand.job] or list(range(len(workloads)))
     together = served[0]
@@ -76,7 +76,9 @@ def summarise(
         ),
         checks=checks,
         job_shares=job_shares,
-        failure=Finding("backlog_only_grows") if unstable else _worst_miss(checks, workloads, served, job_shares),
+        failure=Finding("backlog_only_grows")
+        if unstable
+        else _worst_miss(checks, workloads, deployment.pools[0], job_shares),
         unstable=unstable,
         deployment=deployment,
         timeline=_timeline(rows, reduce(add, (histograms[at] for at in timed)), cells),
@@ -88,10 +90,10 @@ def _monthly_scales(workload: Workload, period: Records) -> Floats:
     """For each field of a row. Tokens have their own, so that a sample's luck with lengths does not reach the bill."""
     demand, scales = workload.demand, np.zeros(1, ROW)
     requests = demand.requests_per_month * workload.fraction
-    per_request = requests / max(period["outcomes"].sum(), 1e-300)
+    per_request = requests / (period["outcomes"].sum() or np.inf)
     per_token = {
-        "input_tokens": requests * demand.mean_input_tokens / max(period["input_tokens"], 1e-300),
-        "output_tokens": requests * demand.mean_output_tokens / max(period["output_tokens"], 1e-300),
+        "input_tokens": requests * demand.mean_input_tokens / (period["input_tokens"] or np.inf),
+        "output_tokens": requests * demand.mean_output_tokens / (period["output_tokens"] or np.inf),
     }
     for field in ROW.names or ():
         side = "output_tokens" if field.endswith("output_tokens") else "input_tokens"
@@ -148,10 +150,10 @@ def _leave_undone(monthly: Records, done: float) -> None:
         counted *= done
 
 
-def _checks(workload: Workload, attainment: Floats, error: Floats, done: float | None, served: Served) -> list[Check]:
+def _checks(workload: Workload, attainment: Floats, error: Floats, done: float | None, pool: Pool) -> list[Check]:
     """A job has one: all of it is done."""
     if done is not None:
-        return [Check(workload.name, WHOLE, 0, min(done, 1 - served.rejected / served.offered), 1.0, 0.0)]
+        return [Check(workload.name, WHOLE, 0, min(done, 1 - _too_long(workload, pool)), 1.0, 0.0)]
     return [
         Check(workload.name, span, tier, float(attainment[span, tier]), target, float(error[span, tier]))
         for span in (WHOLE, BUSY, FLEET_BUSY)
@@ -159,19 +161,25 @@ def _checks(workload: Workload, attainment: Floats, error: Floats, done: float |
     ]
 
 
+def _too_long(job: Workload, pool: Pool) -> float:
+    """The share of its requests that no replica can take."""
+    lengths = job.lengths
+    return float((lengths.input_tokens.astype(np.int64) + lengths.output_tokens > pool.max_request_tokens).mean())
+
+
 def _worst_miss(
-    checks: Sequence[Check], workloads: Sequence[Workload], served: Sequence[Served], job_shares: Mapping[str, float]
+    checks: Sequence[Check], workloads: Sequence[Workload], pool: Pool, job_shares: Mapping[str, float]
 ) -> Finding | None:
     worst = min(checks, key=Check.margin)
     if worst.margin() >= 0:
         return None
-    workload, own = next(pair for pair in zip(workloads, served, strict=True) if pair[0].name == worst.workload)
+    workload = next(each for each in workloads if each.name == worst.workload)
     if job := workload.demand.job:
         return Finding(
             "job_is_not_done",
             workload=workload.name,
             done=job_shares[workload.name],
-            rejected=own.rejected / own.offered,
+            rejected=_too_long(workload, pool),
             deadline_hours=job.deadline_hours,
         )
     return Finding(
@@ -218,7 +226,10 @@ def _usage(pool: Pool, workloads: Sequence[Workload], monthly: Records, counts: 
     busy_s[:, 1 : counts.busy_s.shape[1]] = counts.busy_s[:, 1:]
     sizes: tuple[tuple[int, float], ...] = ((pool.most_running, float(HOURS_PER_MONTH)),)
     hourly = peaks = np.full(len(cells.step_edges_s) - 1, float(pool.most_running))
-    if policy := pool.fleet.autoscale:
+    if (policy := pool.fleet.autoscale) and not counts.size_s.any():  # No request reaches it.
+        sizes = ((policy.min + pool.spare_replicas, float(HOURS_PER_MONTH)),)
+        hourly = peaks = np.full_like(hourly, sizes[0][0])
+    elif policy:
         hours = counts.size_s.sum(axis=0) * months
         hours[0] += max(HOURS_PER_MONTH - hours.sum(), 0.0) * bool(hazards_of(pool))  # Every server is down.
         sizes = tuple((size, each) for size, each in enumerate(hours.tolist()) if each > 1e-9)
@@ -261,6 +272,7 @@ def _timeline(rows: Records, histograms: Sparse, cells: Cells) -> Timeline:
         offered_rps=outcomes.sum(axis=(0, 2)),
         workload_rps=outcomes.sum(axis=2),
         on_time_rps=outcomes[..., ON_TIME].sum(axis=0),
+        workload_on_time_rps=outcomes[..., ON_TIME],
         ttft_p95_ms=ttft_ms,
         tpot_p95_ms=tpot_ms,
         e2e_p95_ms=e2e_ms,

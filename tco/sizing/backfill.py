@@ -42,7 +42,7 @@ def with_run_hours(deployment: Deployment, workloads: Workloads) -> Workloads:
         if workload.demand.job:
             longest = _longest_hours(workload)
             options = [
-                _lasting(workload, hours) for hours in (longest, *range(min(int(longest), len(taken)) - 1, 0, -1))
+                _lasting(workload, hours) for hours in (longest, *range(min(math.ceil(longest), len(taken)) - 1, 0, -1))
             ]
             planned[place] = min(options, key=lambda each: round(float((taken + replicas_by_hour(each)).max()), 9))
             taken = taken + replicas_by_hour(planned[place])
@@ -60,15 +60,19 @@ def with_caps(
     if not (pool.fit and pool.most_running and any(each.demand.job for each in workloads)):
         return workloads
     workloads = tuple(_first_guess(pool, each, workloads, earlier) for each in workloads)
+    passing: list[Workloads] = []
     for _ in range(_MOST_CORRECTIONS):
         result = run(workloads)
+        passing += [workloads] * result.passes
         done = result.job_shares
         others_fail = any(check.margin() < 0 for check in result.checks if check.workload not in done)
         corrected = tuple(_corrected(pool, each, done.get(each.name)) for each in workloads)
         if corrected == workloads or (others_fail and max(done.values()) <= _TOO_MUCH):  # More work would not help.
             break
         workloads = corrected
-    return workloads
+    return min(
+        passing, key=lambda tried: [(each.in_flight, each.demand.run_hours) for each in tried], default=workloads
+    )
 
 
 def _first_guess(pool: Pool, job: Workload, workloads: Workloads, earlier: Workloads) -> Workload:
@@ -107,8 +111,7 @@ def _capped(pool: Pool, job: Workload, wanted: float) -> Workload:
 
 def _longest_hours(job: Workload) -> float:
     assert job.demand.job, "only a job has a deadline"
-    hours = min(job.demand.job.deadline_hours, job.demand.job_spacing_hours)
-    return math.floor(hours) or hours
+    return min(job.demand.job.deadline_hours, job.demand.job_spacing_hours)
 
 
 def _lasting(job: Workload, hours: float) -> Workload:

@@ -83,7 +83,7 @@ class Search:
         if replicas == 1 or replicas >= LARGE_FLEET:
             return min(max(self._guess, 0.01), 1.0) if replicas == 1 else float(replicas)
         below, above = self.result(replicas - 1).score(), self.result(replicas).score()
-        return replicas - above / (above - below) if -math.inf < below < 0 <= above else float(replicas)
+        return replicas - above / (above - below) if -math.inf < below < 0 <= above < math.inf else float(replicas)
 
     def plausible(self, replicas: int) -> tuple[int, int]:
         """The least and the most replicas that another seed might pick."""

@@ -17,12 +17,13 @@ from tco.sizing.fleets import SizedFleet
 from tco.sizing.search import replicas_by_capacity, unprotected
 from tco.sizing.task import Outage, Recovery
 from tco.sizing.trials import SAMPLES, Trials
-from tco.traffic.demand import Demand
 
 _GROWTH_STEP, _GROWTH_PRECISION = 1.02, 0.04
 """Headroom is found to one step, or to this share of the steps where they are many."""
 _FAR_BEYOND = 20
 """No fleet bears so many times what its replicas' capacity suggests."""
+_EXACT_GROWTH = 3
+"""Every request of so many times the traffic would take too long, and so much room needs no such care."""
 _FEW = 3
 """Attainment falls too steeply between such small fleets to show where it crosses the target."""
 _BINS, _REQUESTS_PER_BIN = 100, 200
@@ -41,8 +42,17 @@ def headroom(trials: Trials, fleet: SizedFleet) -> float | None:
     for search, _ in fleet.searches:
         if policy := (pool := deployment.pools[search.place]).fleet.autoscale:
             deployment = deployment.with_pool(search.place, pool.with_fleet(replicas=policy.max, autoscale=None))
-    errors = 0 if trials.method == "exact" else -1  # On one sample, only a clear pass is sure to be found again.
-    sample, larger, *_ = SAMPLES["exact" if trials.method == "exact" else "sampled"]
+
+    def by_capacity(times: float) -> float:
+        workloads = _grown(trials.workloads, times)
+        return times * sum(pool.most_running / (replicas_by_capacity(pool, workloads) or 1) for pool in hosted)
+
+    needed = [each.needed_replicas(step) for each, step in fleet.searches if len(hosted) == 1 and step > _FEW]
+    times = hosted[0].most_running / needed[0] if needed and needed[0] else by_capacity(by_capacity(1))
+    guess = max(math.log(times, _GROWTH_STEP), 1)
+    is_exact = trials.method == "exact" and times <= _EXACT_GROWTH
+    errors = 0 if is_exact else -1  # On one sample, only a clear pass is sure to be found again.
+    sample, larger, *_ = SAMPLES["exact" if is_exact else "sampled"]
     if trials.method == "stated":
         sample = replace(sample, repeated_to=0)
     elif trials.has_tried(deployment, larger):
@@ -55,26 +65,13 @@ def headroom(trials: Trials, fleet: SizedFleet) -> float | None:
             borne.append(step)
         return -score - 1e-12
 
-    def by_capacity(times: float) -> float:
-        workloads = _grown(trials.workloads, times)
-        return times * sum(pool.most_running / (replicas_by_capacity(pool, workloads) or 1) for pool in hosted)
-
-    needed = [each.needed_replicas(step) for each, step in fleet.searches if len(hosted) == 1 and step > _FEW]
-    times = hosted[0].most_running / needed[0] if needed and needed[0] else by_capacity(by_capacity(1))
-    guess = max(math.log(times, _GROWTH_STEP), 1)
     most = math.ceil(guess + math.log(_FAR_BEYOND, _GROWTH_STEP))
     smallest_passing(shortfall, guess, most, stride=max(2 / guess, _GROWTH_PRECISION), precision=_GROWTH_PRECISION)
     return math.floor((_GROWTH_STEP ** max(borne) - 1) * 1000) / 1000
 
 
 def _grown(workloads: Workloads, times: float) -> Workloads:
-    def grown(demand: Demand) -> Demand:
-        if job := demand.job:
-            return replace(demand, job=job.model_copy(update={"requests": job.requests * times}))
-        (key,) = demand.traffic.stated("requests_per_day", "rate_rps") or ["trace_scale"]
-        return replace(demand, traffic=demand.traffic.model_copy(update={key: getattr(demand.traffic, key) * times}))
-
-    return tuple(replace(each, demand=grown(each.demand)) for each in workloads)
+    return tuple(replace(each, demand=each.demand.times(times)) for each in workloads)
 
 
 def outage(trials: Trials, fleet: SizedFleet) -> Outage | None:
@@ -97,7 +94,7 @@ def _busy_hour_attainment(result: SimResult) -> float:
 
 def recovery(trials: Trials, fleet: SizedFleet, workload: Workload, spike: Spike) -> Recovery:
     """It is back on target at the first of two bins in a row that are. Bins widen until that is seen."""
-    demand, target = workload.demand, workload.slo.attainment
+    demand, target, place = workload.demand, workload.slo.attainment, trials.workloads.index(workload)
     end_s = min(spike.at_s + spike.duration_s, demand.period_s)
     bin_s = max(5.0, _REQUESTS_PER_BIN / (demand.mean_rps * demand.replications))
     while True:
@@ -105,7 +102,7 @@ def recovery(trials: Trials, fleet: SizedFleet, workload: Workload, spike: Spike
         sample = replace(SAMPLES[trials.method][0], edges_s=(spike.at_s, *after_s.tolist()))
         timeline = trials.on(fleet.deployment, sample).timeline
         assert timeline, "a simulated fleet has one"
-        offered, on_time = timeline.offered_rps, timeline.on_time_rps
+        offered, on_time = timeline.workload_rps[place], timeline.workload_on_time_rps[place]
         during = float(on_time[0] / offered[0]) if offered[0] else 1.0
         on_target = (on_time >= target * offered)[1:]
         if len(on_target) == 0:  # It lasts until the period ends.

@@ -1,7 +1,7 @@
 """A scenario's traffic with everything resolved: its volume, its period, its lengths and its busy hour."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,8 @@ from tco.traffic.trace import Trace
 from tco.traffic.trace_rate import requests_so_far
 from tco.units import HOURS_PER_MONTH, SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MONTH, SECONDS_PER_WEEK
 
+ALL_RUNS = 0.95
+"""This share of a job's runs counts as all of them: 31 a month are one a day."""
 BUSY_DAY_SHARE = 0.9
 _NOTABLY_FLATTER = 0.9
 
@@ -195,10 +197,11 @@ class Demand:
 
     @property
     def job_spacing_hours(self) -> float:
-        """From one run's start to the next: whole days, or an even part of a day."""
+        """From one run's start to the next: whole days, or an even part of a day, and so often enough."""
         assert self.job, "only a job has runs"
-        days = HOURS_PER_MONTH / 24 / self.job.runs_per_month
-        return 24 * round(days) if days > 0.75 else 24 / round(1 / days)
+        runs = math.ceil(ALL_RUNS * self.job.runs_per_month * self.period_s / SECONDS_PER_MONTH)
+        days = self.period_s / runs / SECONDS_PER_DAY if runs > 1 else HOURS_PER_MONTH / 24 / self.job.runs_per_month
+        return 24 * math.floor(days) if days >= 1 else 24 / math.ceil(ALL_RUNS / days)
 
     @cached_property
     def job_runs_s(self) -> list[Floats]:
@@ -220,6 +223,13 @@ class Demand:
         for number, run in enumerate(self.job_runs_s):
             numbers[((run[:, :1] <= times_s) & (times_s < run[:, 1:])).any(axis=0)] = number
         return numbers
+
+    def times(self, factor: float) -> "Demand":
+        """The same at another volume."""
+        if job := self.job:
+            return replace(self, job=job.model_copy(update={"requests": job.requests * factor}))
+        (key,) = self.traffic.stated("requests_per_day", "rate_rps") or ["trace_scale"]
+        return replace(self, traffic=self.traffic.model_copy(update={key: getattr(self.traffic, key) * factor}))
 
     def with_spikes(self, path: RatePath) -> RatePath:
         if not self.traffic.events:

@@ -47,6 +47,15 @@ def test_a_key_goes_to_the_only_workload_or_to_the_one_that_it_names(scenario):
         ({"workload": [CHAT, NIGHTLY | {"slo": SLO}]}, r"workload 'nightly'.*\[job\] and \[slo\] contradict"),
         ({"workload": [CHAT, SEARCH | {"priority": "low"}]}, "workload 'search': priority"),
         ({"workload": [CHAT, SEARCH | {"traffic": TRAFFIC | {"duration_s": 900}}]}, "workload 'search'.*one period"),
+        (
+            {
+                "workload": [
+                    CHAT,
+                    {"name": "b", "traffic": {"rate_rps": 1, "events": [{"at_s": 900, "duration_s": 9, "times": 2}]}},
+                ]
+            },
+            "workload 'b': the event .* which 'chat' ends",
+        ),
     ],
 )
 def test_workloads_that_are_unclear_are_refused_by_name(scenario, keys, message):

@@ -236,3 +236,25 @@ def test_a_spike_on_a_split_that_sends_everything_to_an_api_has_nothing_to_recov
     traffic = AN_HOUR | {"events": [{"at_s": 100, "duration_s": 60, "times": 2}]}
     sizing = sized(pool(None, "api"), pool(), traffic=traffic, split_at=1_000_000, method="sampled")
     assert (sizing.options[0].failure, sizing.recoveries) == (None, ())
+
+
+def test_a_target_of_every_request_can_be_sized():
+    traffic = {"rate_rps": 20, "duration_s": 600, **STEADY}
+    (found,) = sized(traffic=traffic, slo=Slo(ttft_ms=1000, attainment=1.0), method="sampled").options
+    assert found.served.attainment == 1
+    assert found.pools[0].needed_replicas == found.pools[0].replicas
+
+
+def test_an_autoscaled_pool_that_no_prompt_reaches_stays_at_its_least():
+    long = pool(name="long", fleet={"autoscale": {"min": 2, "max": 5, "target_in_flight": 9}})
+    assert sized(pool(), long, traffic=AN_HOUR, split_at=1_000_000).options[0].pools[1].replica_hours == 2 * 730
+
+
+def test_an_autoscaled_spot_fleet_is_simulated_with_a_replica_out():
+    spot, traffic = {"preemptions_per_hour": 0.1, "replacement_s": 120}, {"rate_rps": 16, "duration_s": 3600, **STEADY}
+    fleet = {"autoscale": {"max": 2, "target_in_flight": 10}}
+    assert (
+        0.9
+        < run(GPU, fleet, pool_keys=spot, traffic=traffic).served.attainment
+        < run(GPU, fleet, traffic=traffic).served.attainment
+    )

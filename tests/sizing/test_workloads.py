@@ -1,5 +1,7 @@
 """Several workloads on one fleet."""
 
+from dataclasses import replace
+
 import pytest
 from pytest import approx
 
@@ -95,3 +97,35 @@ def test_an_autoscaled_fleet_stays_up_for_a_job():
     assert hourly[21] >= 2 > 1.01 > hourly[12]
     rare = together(chat, job(130_000, 2, runs_per_month=3), fleet=fleet)
     assert rare.pools[0].replica_hours - 730 == approx((result.pools[0].replica_hours - 730) / 10, rel=0.05)
+
+
+@pytest.mark.parametrize(("runs_per_month", "in_a_week"), [(1, 1), (4, 1), (8, 2), (20, 7), (30, 7), (31, 7), (45, 14)])
+def test_a_job_is_simulated_at_least_as_often_as_it_runs(runs_per_month, in_a_week):
+    runs = Job(requests=10, deadline_hours=2, runs_per_month=runs_per_month)
+    assert len(replace(workload({}, job=runs).demand, run_hours=2).job_runs_s) == in_a_week
+
+
+def test_a_job_may_use_a_fraction_of_an_hour_and_survives_a_rare_failure():
+    chat = workload({"rate_rps": 0.1, **A_DAY, **STEADY}, name="chat", replications=1)
+    result = together(chat, job(20_000, 1.9), fleet={"failures": {"mtbf_hours": 2000, "repair_hours": 2}})
+    assert (result.passes, result.pools[0].replicas, result.pools[0].backfill_caps[0][2]) == (True, 1, 1.9)
+
+
+def test_a_spike_is_judged_on_its_own_workload_whether_or_not_a_job_is_running():
+    events = [{"at_s": 7200, "duration_s": 60, "times": 100}]
+    chat = workload({"rate_rps": 0.5, "events": events, **A_DAY, **STEADY}, name="chat", priority=1, replications=1)
+    tiny = {"rate_rps": 3, "input_tokens": 1, "output_tokens": 1, **A_DAY, **STEADY}
+    first = workload(tiny, Slo(), name="first", seed=1, replications=1)
+    deployment = Deployment((pool(fleet={"replicas": 1}),))
+    alone, shared = (
+        size(SizingTask(deployment=deployment, workloads=each, method="stated")).recoveries[0].attainment
+        for each in ((chat,), (chat, first, job(100, 1)))
+    )
+    assert shared == approx(alone, abs=0.01)
+
+
+def test_a_sample_does_not_lose_a_tiny_workload():
+    large, small = workload({"requests_per_day": 2e6}, name="a"), workload({"requests_per_day": 20}, name="b", seed=1)
+    result = together(large, small)
+    assert result.workloads[1].offered == approx(20 * 730 / 24)
+    assert result.timeline.workload_rps[1].mean() == approx(20 / 86_400, rel=0.25)
