@@ -101,6 +101,10 @@ def _inspected(paths: list[Path], flags: ScenarioFlags, no_fit: bool) -> "Inspec
         scenario = flags.applied_to(load_scenario(source))
         with naming(source):
             study = resolve(scenario, sources)
+        first = min(scenario.every_workload, key=lambda workload: workload.job is not None)
+        if len(scenario.every_workload) > 1:
+            typer.echo(printable(f"Capacity is for the workload {first.name!r} alone."), err=True)
+        scenario = scenario.serving_only(first)
         inspection = audited(study.curves, scenario.slo, study.notices)
     else:
         reading = sources.curves(paths, columns_of(flags.columns))
