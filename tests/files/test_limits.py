@@ -55,7 +55,7 @@ def test_a_workbook_is_judged_by_its_unpacked_size(tmp_path, monkeypatch):
 )
 def test_what_is_not_a_table_is_named(tmp_path, content, cause):
     with pytest.raises(InputError, match=rf"t\.csv.*{cause}"):
-        read_table(save(tmp_path / "t.csv", content))
+        load_table(save(tmp_path / "t.csv", content), bool)
 
 
 def test_an_input_is_never_overwritten_even_through_a_link(tmp_path):

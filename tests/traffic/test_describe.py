@@ -23,7 +23,7 @@ def pasted(path):
 
 def generated(tmp_path, **traffic):
     demand = Demand(Traffic(input_tokens={"mean": 1000, "p95": 3000}, output_tokens=50, **traffic), 0, 1)
-    rows = (row for chunk in Arrivals(demand, 0).between(0, demand.period_s) for row in zip(*chunk, strict=True))
+    rows = (row for chunk in Arrivals(demand, 0).between(0, demand.period_s) for row in zip(*chunk[:3], strict=True))
     lines = "".join(f"{at_s:.4f},{prompt},{reply}\n" for at_s, prompt, reply in rows)
     return save(tmp_path / "trace.csv", "arrival_s,input_tokens,output_tokens\n" + lines)
 

@@ -185,7 +185,7 @@ def test_a_scenario_answers_with_its_keys_and_another_log_forgets_them(path, tmp
     with pytest.raises(InputError, match=r"traffic\.trace_unit"):
         resolve(scenario, Sources())
     answered = scenario.with_values({"traffic.trace_unit": "per_min"})
-    assert resolve(answered, Sources()).log.rate_rps.tolist() == approx([1, 2, 0.5])
+    assert resolve(answered, Sources()).workloads[0].demand.log.rate_rps.tolist() == approx([1, 2, 0.5])
     assert answered.with_values({"traffic.trace": str(tmp_path / "other.csv")}).traffic.trace_unit is None
 
 
