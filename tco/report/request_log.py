@@ -37,7 +37,7 @@ def request_log_csv(candidates: Sequence[CandidateResult], workloads: tuple[Work
             table = _table(records).assign(
                 candidate=as_cell(printable(name)), workload=workload_names[records["workload"]]
             )
-            yield table.to_csv(columns=COLUMNS, header=False, index=False, lineterminator="\n").encode()
+            yield table.to_csv(columns=list(COLUMNS), header=False, index=False, lineterminator="\n").encode()
 
 
 def _table(records: Records) -> pd.DataFrame:

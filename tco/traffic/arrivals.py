@@ -113,9 +113,11 @@ class Arrivals:
 
     def _later_turns_rps(self, table: ConversationTable, at_s: float) -> float:
         """It follows from the rate at which conversations started earlier, which before the period had no swings."""
-        steps = np.searchsorted(self.path.edges_s, at_s - table.ages_s, side="right") - 1
         before_rps = self.demand.base.rate_rps[0] * self.share / table.mean_turns
-        return float(np.append(self.path.rate_rps, before_rps)[steps].mean() * (table.mean_turns - 1))
+        turn_s = max(table.ages_s.mean() / table.turns_left[table.later_rows].mean(), 1.0)
+        times_s = (at_s - table.ages_s + [[0], [turn_s]]).clip(None, at_s)
+        started = np.interp(times_s, self.path.edges_s, self.path.requests) + before_rps * times_s.clip(None, 0)
+        return float(np.diff(started, axis=0).sum() / np.diff(times_s, axis=0).sum() * (table.mean_turns - 1))
 
     def _structured_trace(
         self, trace: StructuredTrace, start_s: float, end_s: float, opened_s: float

@@ -40,7 +40,9 @@ class LengthMix:
 
     @property
     def cached_tokens(self) -> Tokens:
-        return np.zeros_like(self.input_tokens) if self.structure is None else self.structure["cached_tokens"]
+        if self.structure is None:
+            return np.zeros_like(self.input_tokens)
+        return np.asarray(self.structure["cached_tokens"])
 
     @property
     def mean_input_tokens(self) -> float:

@@ -205,7 +205,8 @@ def test_one_replica_hits_as_one_lru_cache_does_on_mooncakes_trace(shared):
 def test_a_run_that_opens_in_a_swing_has_as_many_conversations_as_an_unbroken_one():
     """Conversations last 1,200 s, so the 60 s before the opening say little of how many there are."""
     spike = {"at_s": 2940, "duration_s": 120, "times": 3}
-    demand = generated(20, 4000, conversations=CHAT | {"turns": 21, "think_s": 60}, output_tokens=5, events=[spike])
+    long_chats = CHAT | {"turns": 21, "think_s": 60}
+    demand = generated(20, 4000, conversations=long_chats, output_tokens=5, events=[spike], burstiness={"cv": 0})
     counts = []
     for opened_s in (0, 3000):
         engine = Engine(pool(), [Workload(demand=demand, slo=Slo())], 1, Bins.one(3600.0, warmup_s=3300.0))
@@ -215,4 +216,4 @@ def test_a_run_that_opens_in_a_swing_has_as_many_conversations_as_an_unbroken_on
             engine.run_until(batch.arrival_s[-1])
         engine.run_until(3700)
         counts.append(engine.tally().rows["outcomes"].sum())
-    assert counts[1] == approx(counts[0], rel=0.1)
+    assert counts == approx([(20 + 40 * 120 / 1200) * 300] * 2, rel=0.05)
