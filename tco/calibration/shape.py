@@ -23,6 +23,8 @@ CEILINGS = {EXPOSED: 1.0, MIXED_SHARE: 3.0, LAG: 2.0}
 """Values that cannot pass a ceiling. Their numbers are log-odds of the share of it."""
 LARGE_BATCH = 100
 """Beyond it, the host's work for each request no longer hides behind the step."""
+UNKNOWN_SPREAD = 1.2
+"""The least, for a model that the table does not know: it may be unlike every server of the corpus."""
 TERMS = {
     TOKEN: ("token", BASE),
     CONTEXT: ("context", BASE),
@@ -157,7 +159,8 @@ def shape_for(levels: Sequence[Level], top_batch: int, setup: Setup, learned: Pr
 
     def prior(term: str, of: int | None) -> Prior:
         predictor, value = next(iter(predictors(term, setup, step_s).items()))
-        return Prior(learned[term][predictor].at(value), learned[term][predictor].spread, of, term)
+        line = learned[term][predictor]
+        return Prior(line.at(value), line.spread if setup.sparsity else max(line.spread, UNKNOWN_SPREAD), of, term)
 
     priors = {BASE: Prior(math.log(step_s), 0.6)} | {number: prior(*term) for number, term in TERMS.items()}
     for number, batch in enumerate(batches[2:], SLOPES + 1):
