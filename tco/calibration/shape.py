@@ -168,7 +168,9 @@ def shape_for(levels: Sequence[Level], top_batch: int, setup: Setup, learned: Pr
     if lightest > LARGE_BATCH and not setup.peak_token_s:  # probably many devices, each with a share
         for number in (TOKEN, CONTEXT):
             priors[number] = Prior(priors[number].mean + math.log(LARGE_BATCH / lightest), 1.5, BASE)
-    if all(level.applied.is_lockstep for level in levels):
+    if not any(level.measured_step_s for level in levels):  # the peak is all that is known, so keep to it
+        priors[MIXED_FIXED] = PLAIN_QUEUE_PRIORS[MIXED_FIXED]
+    elif all(level.applied.is_lockstep for level in levels):
         priors[MIXED_SHARE] = UNSEEN_MIXING
     if is_one_step or top_batch == 1:
         priors |= PLAIN_QUEUE_PRIORS

@@ -188,7 +188,7 @@ def test_throughput_alone_gives_a_peak_and_no_promise_of_latency():
     fit = calibrate(curve(Point(load_pattern="all_at_once", requests=10**6, output_tokens=70, requests_per_s=20)))
     assert fit.poor and codes(fit) == {"latency_not_measured"}
     low_rps, value_rps, high_rps = capacities(fit, LengthMix.of(1, 70), Slo())
-    assert 11 < low_rps < value_rps <= 20 and high_rps == approx(20, rel=0.1)
+    assert 12 < low_rps < 18 < value_rps <= 20 and high_rps == approx(20, rel=0.1)
     assert capacities(fit, LengthMix.of(1, 70), Slo(tpot_ms=100))[0] == 0
 
 
