@@ -20,15 +20,16 @@ TRACE = "timestamp,input_tokens,output_tokens\n" + "".join(f"{second / 2},200,50
 
 @pytest.fixture
 def simulated(app):
+    planner = app.plan.planner
+    planner._sizings = Cache(512)  # Without those of other tests.
+    for method in ("quick", "sampled"):
+        planner.compare(app.plan.scenario, method)
     return recorded(app)
 
 
 def recorded(app):
     """The fits and sizings that are run from now on."""
     tasks = []
-    app.plan.planner._sizings = Cache(512)
-    app.plan.planner.compare(app.plan.scenario)
-    app.plan.planner.compare(app.plan.scenario, "quick")
     app.plan.planner.mapper = lambda function, items: tasks.extend(items) or map(function, items)
     return tasks
 

@@ -127,8 +127,7 @@ def _text_table(comparison: Comparison, table: TextTable | None) -> None:
 
 
 def _frontier(visit: Visit, comparison: Comparison) -> None:
-    about = "The line is the frontier: nothing that passes is both cheaper and faster than a point on it."
-    parts.chart(parts.drawn(charts.cost_against_latency, comparison), about)
+    parts.chart(parts.drawn(charts.cost_against_latency, comparison))
     keys = [
         key for key in ranking_table.ranking_columns(comparison) if key in ("name", "unit_cost", *_WITH_THE_FRONTIER)
     ]

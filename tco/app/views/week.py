@@ -21,14 +21,8 @@ def show(visit: Visit) -> None:
     results = [comparison.named(name)] if name in names else list(comparison.ranked)
     _outcomes(comparison, results)
     week = charts.week_charts(comparison, results)
-    missed = week.pop("missed", None)
-    parts.chart(week.pop("workloads", None))
-    narrow = list(week.values())
-    for start in range(0, len(narrow), 2):
-        for column, chart in zip(st.columns(2), narrow[start : start + 2], strict=False):
-            with column:
-                parts.chart(chart)
-    parts.chart(missed)
+    for chart in week.values():
+        parts.chart(chart)
     if not week:
         parts.note("There is no week to draw for a job, a hosted API, or a candidate that no fleet lets pass.")
     clauses = {each.name: findings.fleet_findings(comparison, each) for each in results}
