@@ -142,8 +142,8 @@ def test_hasty_edits_reloads_tabs_and_a_restart_leave_one_plan_that_every_output
         screen.shows(r"^h100 .*\$146 a month").holds("Price of h100", "0.2")
 
         colleague = Screen(theirs, bookmark, tmp_path).shows("your own copy")
+        colleague.page.wait_for_url(re.compile(f"plan=(?!{plan_id})[0-9a-f]{{32}}"))
         colleague.type("Price of h100", "1").go("Export").shows(r"^h100 .*\$730 a month")
-        assert plan_id not in colleague.page.url
         theirs.close()
         screen.page.close()
 
