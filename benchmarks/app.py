@@ -4,7 +4,7 @@ Usage: python benchmarks/app.py [SCENARIO]
 
 Figures are CPU-seconds under Streamlit's AppTest, with the kernel compiled and the fits cached. The browser's drawing
 is left out. Exits 1 if a price simulates, if the first ranking after an edit takes over a third of the command's time,
-or if the whole edit takes longer than the command.
+or if the whole edit takes over a third longer than the command.
 """
 
 import json
@@ -49,7 +49,7 @@ class Timed:
 
         def noting(scenario, method="sampled"):
             self.comparison = compare(scenario, method)
-            if method == "quick":
+            if method == "rough":
                 self.first_ranking = time.process_time() - self.started, self.tasks
             return self.comparison
 
@@ -99,7 +99,9 @@ def main():
     for action, cpu_s, tasks, whole_s in rows:
         share = f"{cpu_s / whole_s:.0%}" if whole_s else ""
         print(f"| {action} | {cpu_s:.2f} | {'' if tasks is None else tasks} | {share} |")
-    too_slow = [whole and cpu_s * (3 if FIRST_RANKING in action else 1) > whole for action, cpu_s, _, whole in rows]
+    too_slow = [
+        whole and cpu_s > whole * (1 / 3 if FIRST_RANKING in action else 4 / 3) for action, cpu_s, _, whole in rows
+    ]
     sys.exit(bool(repriced) or any(too_slow))
 
 

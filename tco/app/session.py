@@ -47,11 +47,11 @@ def comparison(visit: Visit, what: str = "The comparison") -> Comparison:
 
 
 def best_so_far(visit: Visit) -> Comparison:
-    """The whole comparison if it is there, and otherwise the ranking on the best fit, which comes sooner."""
+    """The whole comparison if it is there, and otherwise a ranking on the best fit and a small sample."""
     planner, scenario = visit.plan.planner, visit.plan.scenario
     if (whole := visit.plan.jobs.find("comparison")) and whole.finished.is_set():
         return comparison(visit)
-    return answer(visit, "ranking", lambda: planner.compare(scenario, "quick"), "The ranking")
+    return answer(visit, "ranking", lambda: planner.compare(scenario, "rough"), "The ranking")
 
 
 def years(visit: Visit, comparison: Comparison) -> YearsPlan:

@@ -22,7 +22,7 @@ TRACE = "timestamp,input_tokens,output_tokens\n" + "".join(f"{second / 2},200,50
 def simulated(app):
     planner = app.plan.planner
     planner._sizings = Cache(512)  # Without those of other tests.
-    for method in ("quick", "sampled"):
+    for method in ("rough", "sampled"):
         planner.compare(app.plan.scenario, method)
     return recorded(app)
 

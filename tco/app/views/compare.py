@@ -31,7 +31,9 @@ def show(visit: Visit) -> None:
     parts.title(plan.scenario.name)
     comparison, pending = session.best_so_far(visit), None
     try:
-        comparison = session.comparison(visit, "These fleets are on the best fit. Their ranges and waterfalls")
+        comparison = session.comparison(
+            visit, "This is a first estimate, on the best fit. Final fleets, ranges and waterfalls"
+        )
     except session.Pending as error:
         pending = error
     parts.note(_question(comparison))
