@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from tco.report.sentences import Place, warning
-from tco.report.wording import listed
+from tco.report.wording import amount, listed
 
 if TYPE_CHECKING:
     from tco.calibration.load import Load
@@ -29,7 +29,7 @@ def poor_fit(error: float, load: Load, metric: str, ratio: float, scatter: float
 def latency_not_measured(step_s: float) -> str:
     return (
         "It gives throughput, but nothing on how fast one request is served. A step is assumed to take "
-        f"{step_s * 1000:,.3g} ms flat out, so latencies, and the capacity under a latency limit, are guesses; only "
+        f"{amount(step_s * 1000)} ms flat out, so latencies, and the capacity under a latency limit, are guesses; only "
         "the peak is measured. Add runs at concurrency 1 and at a usual load."
     )
 
