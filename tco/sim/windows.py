@@ -55,7 +55,7 @@ class Windows:
         spans = cells.spans[..., cells.at(self.edges_s[:-1])].reshape(-1, len(self.starts_s))
         self.strata = np.tile(np.unique(spans, axis=1, return_inverse=True)[1].ravel(), (replications, 1))
         """Windows in the same busy hours, or in none, have the same number."""
-        judged = cells.spans[[not each.demand.job for each in workloads], BUSY:].any(axis=(0, 1))
+        judged = np.asarray(cells.spans[[not each.demand.job for each in workloads], BUSY:].any(axis=(0, 1)))
         self.is_busy = np.tile(judged[cells.at(self.edges_s[:-1])], (replications, 1))
 
         piece_edges_s = np.union1d(self.edges_s, cells.bin_edges_s)  # A piece lies in one window and in one cell.

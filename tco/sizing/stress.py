@@ -54,7 +54,7 @@ def headroom(trials: Trials, fleet: SizedFleet) -> float | None:
     errors = 0 if is_exact else -1  # On one sample, only a clear pass is sure to be found again.
     sample, larger, *_ = SAMPLES["exact" if is_exact else "sampled"]
     if trials.method == "stated":
-        sample = replace(sample, repeated_to=0)
+        sample = replace(sample, repeated_to=0, fewest_windows=sample.fewest_windows // 2)
     elif trials.has_tried(deployment, larger):
         sample = larger
     borne = [0]

@@ -65,7 +65,7 @@ class LengthMix:
 
 @lru_cache(maxsize=64)
 def length_table(spread: float | LengthSpread) -> Tokens:
-    return np.rint(quantile_table(spread).clip(1, MAX_TOKENS)).astype(np.int32)
+    return np.asarray(np.rint(quantile_table(spread).clip(1, MAX_TOKENS)), np.int32)
 
 
 def quantile_table(spread: float | LengthSpread) -> Floats:

@@ -1,4 +1,4 @@
-"""The Cash flow sheet: a plan over years as formulas, with a column for each month and a block for each candidate."""
+"""The Cash flow sheet: a plan as formulas, with a column for each year and month, and a block for each candidate."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -40,7 +40,7 @@ from tco.report.workbook.styles import Style, or_none
 from tco.units import HOURS_PER_MONTH
 
 NO_PAYBACK = "no payback"
-_FIRST_MONTH_COLUMN, _MONTHS_A_PAGE = 2, 12
+_FIRST_YEAR_COLUMN, _MONTHS_A_YEAR = 2, 12
 _NOTE = "Cash before tax, at the start of each month; money out is positive. Grey months lie beyond the horizon."
 _WIDTHS = (50, 18)
 _PRINT_SCALE, _PAGE_WIDTH = 58, 245
@@ -86,11 +86,14 @@ class CashFlow:
         self._inputs, self._count = inputs, contents.months_laid_out
         self._money = styles.money(contents.currency, contents.month_decimals, zero_as_dash=True)
         self._planned = FleetMonths(book, contents, inputs) if contents.plan.plans else None
-        self.sheet = sheet = book.sheet("Cash flow", _NOTE, [*_WIDTHS, *[13] * self._count], text_width=sum(_WIDTHS))
+        self._year_starts = range(0, self._count, _MONTHS_A_YEAR)
+        widths = [*_WIDTHS, *[15] * len(self._year_starts), *[13] * self._count]
+        self.sheet = sheet = book.sheet("Cash flow", _NOTE, widths, text_width=sum(_WIDTHS))
         sheet.banner(inputs.warning)
         months = [Column(number, styles.RIGHT | {"num_format": '"Month "0'}) for number in range(1, self._count + 1)]
         first = [Column(join("In ", inputs.currency), styles.TEXT), Column("Over the horizon", styles.RIGHT)]
-        self.months = sheet.header([*first, *months])[_FIRST_MONTH_COLUMN:]
+        years = [Column(f"Year {number + 1}", styles.RIGHT) for number in range(len(self._year_starts))]
+        self.months = sheet.header([*first, *years, *months])[-self._count :]
         self._calendar()
         self.flows: dict[str, Flow] = {}
         for name, account in costs.candidates.items():
@@ -283,8 +286,15 @@ class CashFlow:
         return cells
 
     def _total(self, flow: Flow, row: Row, name: str = "", style: Style | None = None) -> Cell:
-        added = or_none(flow.is_counted, sum_product(span(row) * span(self._within)))
-        cell = self._beside(row[0].row, added, self._money | (style or {}))
+        """Over the horizon, and over each year's months within it."""
+
+        def added(months: slice) -> Expr:
+            return or_none(flow.is_counted, sum_product(span(row[months]) * span(self._within[months])))
+
+        money = self._money | (style or {})
+        for column, start in enumerate(self._year_starts, _FIRST_YEAR_COLUMN):
+            self.sheet.put(row[0].row, column, added(slice(start, start + _MONTHS_A_YEAR)), money)
+        cell = self._beside(row[0].row, added(slice(None)), money)
         return self.sheet.book.named(cell, name, flow.account.result.name) if name else cell
 
     def _beside(self, row: int, content: Term, style: Style) -> Cell:
@@ -292,17 +302,17 @@ class CashFlow:
 
     def _finish(self, printed_months: int) -> None:
         sheet, first, last = self.sheet, self._within[0], self.months[-1]
-        worksheet, last_printed = sheet.worksheet, _FIRST_MONTH_COLUMN + printed_months - 1
+        worksheet, last_printed = sheet.worksheet, first.column + printed_months - 1
         beyond = first.address.removeprefix("$") + "=0"
         sheet.highlight(
             f"{first.address}:{last.address.rpartition('$')[0]}{sheet.row}", beyond, {"font_color": "#b4b9c0"}
         )
-        worksheet.freeze_panes(first.row, _FIRST_MONTH_COLUMN)
+        worksheet.freeze_panes(first.row, _FIRST_YEAR_COLUMN)
         worksheet.repeat_rows(last.row)
-        worksheet.repeat_columns(0, _FIRST_MONTH_COLUMN - 1)
-        worksheet.print_area(0, 0, sheet.row - 1, max(last_printed, _MONTHS_A_PAGE + 1))
+        worksheet.repeat_columns(0, _FIRST_YEAR_COLUMN - 1)
+        worksheet.print_area(0, 0, sheet.row - 1, max(last_printed, first.column + _MONTHS_A_YEAR - 1))
         worksheet.set_print_scale(_PRINT_SCALE)
-        worksheet.set_v_pagebreaks(list(range(_FIRST_MONTH_COLUMN + _MONTHS_A_PAGE, last_printed + 1, _MONTHS_A_PAGE)))
+        worksheet.set_v_pagebreaks(list(range(first.column, last_printed + 1, _MONTHS_A_YEAR)))
 
 
 def _pairs(flows: Sequence[Flow]) -> Iterator[tuple[Flow, Flow]]:

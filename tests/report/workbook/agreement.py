@@ -50,6 +50,9 @@ def assert_cash_agrees(values, years):
         assert f"-month plan, {years.winners[0]} is cheapest" in values["verdict"]
     for plan in years.candidates:
         assert values.of("cash", plan.name) == same(plan.total_cash)
+        by_year = [sum(month.cash for month in plan.months[at : at + 12]) for at in range(0, len(plan.months), 12)]
+        cash_rows = [row[2 : 2 + len(by_year)] for row in values.rows("Cash flow") if row[0] == "Cash out"]
+        assert tuple(map(same, by_year)) in cash_rows
         assert values.of("present_value", plan.name) == same(plan.present_value)
         assert values.of("net_present_value", plan.name) == same(None if plan.outgrown_in else plan.net_present_value)
         if any(month.purchases for month in plan.months):
