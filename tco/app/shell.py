@@ -97,11 +97,12 @@ def _address(visit: Visit) -> None:
     """Streamlit keeps a parameter in the address across pages only when it belongs to a widget."""
     if visit.plan.id != st.session_state.get("plan") or visit.plan.id != st.query_params.get("plan"):
         st.session_state["plan"] = visit.plan.id
-    if st.text_input("Plan", key="plan", bind="query-params") != visit.plan.id:
-        st.rerun()  # In a tab's first run the address wins, though it may name a colleague's plan, or none.
+    st.text_input("Plan", key="plan", bind="query-params")
     cookie = f"{_COOKIE}={visit.browser}; max-age={2 * store.KEPT_DAYS * SECONDS_PER_DAY}; path=/; samesite=lax"
     script = (_HERE / "page.js").read_text("utf-8")
-    st.html(f'<script>document.cookie = "{cookie}";\n{script}</script>', unsafe_allow_javascript=True)
+    # Streamlit leaves a tab's first address as it came, though it may name a colleague's plan, or none.
+    address = f'history.replaceState(history.state, "", "?plan={visit.plan.id}");'
+    st.html(f'<script>document.cookie = "{cookie}";\n{address}\n{script}</script>', unsafe_allow_javascript=True)
 
 
 @st.fragment(run_every=2)
