@@ -126,17 +126,14 @@ def simulate_volumes(
 def _plans(
     planner: Planner, starts: Mapping[float, Comparison], stated: Finance
 ) -> dict[float, dict[float, YearsPlan]]:
-    """For each volume and growth. The stated plan is the one that `compare` makes, and the others are estimates."""
+    """For each volume and growth. At the plan's volume they are those that `compare` makes; the rest are estimates."""
     years = _months_laid_out(stated) / 12
     growths = sorted({stated.growth_per_year, *(each for each in GROWTHS if (1 + each) ** years <= _MOST_GROWN)})
     finances = {each: stated.model_copy(update={"growth_per_year": each, "horizon_years": years}) for each in growths}
-    as_run = (1.0, stated.growth_per_year)
     estimates = PlanEstimates(planner, starts[1.0], list(starts.values()), list(finances.values()))
     return {
         multiple: {
-            growth: plan_years(planner, start, finance)
-            if (multiple, growth) == as_run
-            else estimates.plan(start, finance)
+            growth: plan_years(planner, start, finance) if multiple == 1 else estimates.plan(start, finance)
             for growth, finance in finances.items()
         }
         for multiple, start in starts.items()

@@ -18,7 +18,7 @@ from tco.units import HOURS_PER_MONTH
 PEAK_KW = "peak_kw"
 _NOTE = (
     "Values from the simulation. The reserved base and a hybrid's split are those of the prices as run. At the plan's "
-    "volume and growth they are what tco compare finds. At the others, later months are interpolated between the "
+    "volume they are what tco compare finds. At the other volumes, later months are interpolated between the "
     "volumes simulated, and may be a replica out."
 )
 _LABELS = {**QUANTITIES, PEAK_KW: "Peak kW, with PUE"}

@@ -191,11 +191,15 @@ class Summary:
         """The ranking is for today's traffic and prices, so these can make the cash favour another candidate."""
         finance, common = self._contents.finance, self._inputs.common
         growth = common.get("growth_per_year")
-        estimated = " At this volume and growth the later months' fleets are interpolated: run the scenario to confirm."
+        estimated = " At this volume the later months' fleets are interpolated: run the scenario to confirm."
 
         def is_as_sized(rate: Expr) -> Condition:
-            is_stated = rate.equals(finance.growth_per_year)
-            return is_stated if self._contents.is_steady else all_of(is_stated, self._inputs.multiple.equals(1))
+            at_the_plans_volume = self._inputs.multiple.equals(1)
+            return (
+                when(rate.equals(0), 1, when(at_the_plans_volume, 1, 0)) > 0
+                if self._contents.is_steady
+                else at_the_plans_volume
+            )
 
         return join(
             "Traffic does not grow"

@@ -173,12 +173,10 @@ def test_cash_under_growth_follows_the_volume_and_a_server_s_life(planner, compa
     assert_cash_agrees(after["growth, edited"], years)
 
 
-def test_the_growth_drop_down_is_near_what_tco_gives_at_that_growth(planner, comparisons, after):
+def test_the_growth_drop_down_gives_what_tco_gives_at_that_growth(planner, comparisons, after):
     scenario = comparisons["growth"].scenario
     sized = plan_years(planner, planner.compare(with_changes(scenario, {"finance.growth_per_year": 0.25}), "rough"))
-    assert_cash_agrees(after["other growth"], offered(planner, scenario, 1, 0.25))
-    for plan in sized.candidates:
-        assert after["other growth"].of("present_value", plan.name) == pytest.approx(plan.present_value, rel=0.03)
+    assert_cash_agrees(after["other growth"], sized)
     assert after["a growth not worked out"]["verdict"].startswith("No verdict")
 
 
