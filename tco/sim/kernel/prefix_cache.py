@@ -118,7 +118,7 @@ def pin(cache: Cache, replica: Record, slot: int, tier: int) -> int:
         cache.entries[at(found)].pins += 1
         cache.entries[at(found)].tokens = span.end - span.start
         run = span.parent
-    return matched
+    return int(matched)
 
 
 @called
