@@ -33,6 +33,7 @@ CASES = {
     "retries": ("l40s-bf16", {"requests_per_day": 2e6}, PATIENT),
     "50M-a-day": ("l40s-bf16", {"requests_per_day": 5e7, "duration_s": 86_400}, TIGHT | {"replications": 1}),
     "1B-a-day": ("l40s-fp8", {"requests_per_day": 1e9, "duration_s": 3000}, TIGHT | {"replications": 1}),
+    "large-batches": ("h100-fp8", {"requests_per_day": 1e8, "duration_s": 7200}, TIGHT | {"replications": 1}),
     "autoscaled": ("l40s-fp8", {"requests_per_day": 1e6, "profile": "coding"}, TIGHT),
     "chats-by-prefix": ("l40s-fp8", {"requests_per_day": 1e6} | CHATS, TIGHT | {"replications": 1}),
     "chats-by-load": ("l40s-fp8", {"requests_per_day": 5e5} | CHATS, {"slo": {"ttft_ms": 3000}, "replications": 1}),

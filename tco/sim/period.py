@@ -266,7 +266,8 @@ class _Period:
             scaling.wanted(self._in_flight) if (scaling := scaling_of(pool)) else pool.most_running
             for pool in self._hosted
         )
-        return 1.0 if smallest <= 1.5 * fewest else max(math.ceil(smallest * self._least_share), fewest) / smallest
+        kept = max(math.ceil(smallest * self._least_share), fewest)
+        return kept / smallest if smallest > 1.5 * kept else 1.0
 
     @cached_property
     def _boosts(self) -> list[float]:

@@ -18,7 +18,7 @@ class Sample:
     """Whether timeouts that may start a retry storm are worth that budget."""
     fewest_windows: int = 16
     fewest_replicas: float = math.inf
-    """So many may stand for a fleet half as large again, or larger, on their share of its traffic."""
+    """The fewest that may stand for a larger fleet, on their share of its traffic."""
     repeated_to: float = 0.0
     """A period of fewer requests is repeated with fresh ones, until its figures are stable."""
     edges_s: tuple[float, ...] = ()

@@ -16,7 +16,7 @@ LARGE_FLEET = 50
 """From this size on, one replica is within 2% of the fleet, so it is not worth a larger sample."""
 _BUDGETS = (250e3, 1.2e6, 5e6)
 _SAMPLED = tuple(
-    Sample(requests=each, whole_up_to=max(2 * each, 1e6), unbroken_requests=6e6, fewest_replicas=32, repeated_to=each)
+    Sample(requests=each, whole_up_to=max(2 * each, 1e6), unbroken_requests=6e6, fewest_replicas=10, repeated_to=each)
     for each in _BUDGETS
 )
 SAMPLES: dict[Method, tuple[Sample, ...]] = {
@@ -31,7 +31,7 @@ SAMPLES: dict[Method, tuple[Sample, ...]] = {
             unbroken_requests=1e6,
             follows_storms=False,
             fewest_windows=6,
-            fewest_replicas=16,
+            fewest_replicas=6,
             repeated_to=60e3,
         ),
     ),
