@@ -67,7 +67,19 @@ def headroom(trials: Trials, fleet: SizedFleet) -> float | None:
 
     most = math.ceil(guess + math.log(_FAR_BEYOND, _GROWTH_STEP))
     smallest_passing(shortfall, guess, most, stride=max(2 / guess, _GROWTH_PRECISION), precision=_GROWTH_PRECISION)
-    return math.floor((_GROWTH_STEP ** max(borne) - 1) * 1000) / 1000
+    step = max(borne)
+    while step and trials.method == "sampled" and not _bears(trials, deployment, _growth(step)):
+        step -= max(round(step * _GROWTH_PRECISION), 1)
+    return _growth(step)
+
+
+def _growth(step: int) -> float:
+    return math.floor((_GROWTH_STEP**step - 1) * 1000) / 1000
+
+
+def _bears(trials: Trials, deployment: Deployment, growth: float) -> bool:
+    """As a comparison of the grown traffic would judge it: on a larger sample where the first is too near to call."""
+    return replace(trials, workloads=_grown(trials.workloads, 1 + growth)).result(deployment).passes
 
 
 def _grown(workloads: Workloads, times: float) -> Workloads:

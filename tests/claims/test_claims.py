@@ -30,3 +30,8 @@ def test_the_verdict_comes_true_and_its_fleet_passes_on_fresh_traffic(seed):
 @pytest.mark.parametrize(("seed", "part"), [(1, "crossovers"), (3, "years"), (4, "flips")])
 def test_what_an_analysis_states_comes_true(seed, part):
     assert_all_hold(getattr(replay_of(seed), part)())
+
+
+def test_a_headroom_that_the_first_sample_cannot_call_comes_true():
+    """On one sample this split hybrid bears 43% more traffic; on the larger one that follows, it fails."""
+    assert_all_hold(Replay(PLANNER, PLANNER.compare(random_scenario(14)[1])).headroom())
