@@ -59,27 +59,25 @@ def headroom(trials: Trials, fleet: SizedFleet) -> float | None:
         sample = larger
     borne = [0]
 
+    def grown(step: int) -> Trials:
+        return replace(trials, workloads=_grown(trials.workloads, 1 + _growth(step)))
+
     def shortfall(step: int) -> float:
-        grown = replace(trials, workloads=_grown(trials.workloads, _GROWTH_STEP**step))
-        if (score := grown.on(deployment, sample).score(errors)) >= 0:
+        if (score := grown(step).on(deployment, sample).score(errors)) >= 0:
             borne.append(step)
         return -score - 1e-12
 
     most = math.ceil(guess + math.log(_FAR_BEYOND, _GROWTH_STEP))
     smallest_passing(shortfall, guess, most, stride=max(2 / guess, _GROWTH_PRECISION), precision=_GROWTH_PRECISION)
     step = max(borne)
-    while step and trials.method == "sampled" and not _bears(trials, deployment, _growth(step)):
+    # Where the first sample is too near to call, a comparison of the grown traffic goes on to a larger one.
+    while step and trials.method == "sampled" and sample != larger and not grown(step).result(deployment).passes:
         step -= max(round(step * _GROWTH_PRECISION), 1)
     return _growth(step)
 
 
 def _growth(step: int) -> float:
     return math.floor((_GROWTH_STEP**step - 1) * 1000) / 1000
-
-
-def _bears(trials: Trials, deployment: Deployment, growth: float) -> bool:
-    """As a comparison of the grown traffic would judge it: on a larger sample where the first is too near to call."""
-    return replace(trials, workloads=_grown(trials.workloads, 1 + growth)).result(deployment).passes
 
 
 def _grown(workloads: Workloads, times: float) -> Workloads:
