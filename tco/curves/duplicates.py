@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 
 from tco.curves.found import Found
-from tco.curves.model import METRICS, STATISTICS, Curve, Point
+from tco.curves.model import METRICS, STATISTICS, Curve, Point, throughput
 
 _ROUNDING = 0.0051
 """Printed figures have two decimals."""
@@ -60,7 +60,7 @@ def _copies(found: Sequence[Found]) -> dict[Found, Found]:
 
 
 def _near(point: Point, by_throughput: list[Found]) -> list[Found]:
-    middle = bisect_left(by_throughput, _rate(point), key=_throughput)
+    middle = bisect_left(by_throughput, throughput(point), key=_throughput)
     return by_throughput[max(middle - _NEAREST, 0) : middle + _NEAREST]
 
 
@@ -77,7 +77,7 @@ def _is_same_run(one: Found, other: Found) -> bool:
 
 def _have_same_figures(one: Point, other: Point) -> bool:
     lengths = (one.input_tokens, other.input_tokens), (one.output_tokens, other.output_tokens)
-    if not _agree(_rate(one), _rate(other)):
+    if not _agree(throughput(one), throughput(other)):
         return False
     if not all(math.isclose(first or 0, second or 0, rel_tol=_NOMINAL_LENGTHS) for first, second in lengths):
         return False
@@ -93,11 +93,7 @@ def _agree(first: float, second: float) -> bool:
 
 
 def _throughput(each: Found) -> float:
-    return _rate(each.run.point)
-
-
-def _rate(point: Point) -> float:
-    return point.achieved_tokens_per_s or point.achieved_rps or 0.0
+    return throughput(each.run.point)
 
 
 def _richness(each: Found) -> tuple[bool, int, bool]:

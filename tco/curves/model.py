@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, SupportsFloat
 
 from tco.finding import Finding
 
@@ -167,3 +167,13 @@ class Score:
     setup: str | None = None
     passed_over: str | None = None
     """The keys that pick the task's other variants, when nothing chose between them and this one."""
+
+
+def throughput(point: Point) -> float:
+    """Tokens a second, or requests a second for work without replies: for setting like runs side by side."""
+    return point.achieved_tokens_per_s or point.achieved_rps or 0.0
+
+
+def rounded_figure(value: SupportsFloat) -> float:
+    """To the five significant digits that a measured figure is kept with."""
+    return float(f"{float(value):.5g}")

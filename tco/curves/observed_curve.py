@@ -10,7 +10,7 @@ import numpy as np
 
 from tco.arrays import Floats
 from tco.curves.checks import check_point
-from tco.curves.model import Curve, Point
+from tco.curves.model import Curve, Point, rounded_figure
 from tco.curves.observations import Observations, moment, read_observations
 from tco.errors import InputError
 from tco.finding import Finding
@@ -104,11 +104,11 @@ def _point(group: Observations) -> Point:
     figures: dict[str, Any] = {name: _median(values, group.requests) for name, values in group.latencies_ms.items()}
     point = Point(
         load_pattern="open",
-        request_rate=_rounded(rate_rps),
+        request_rate=rounded_figure(rate_rps),
         arrival_cv=1.0,
-        input_tokens=_rounded(input_tokens),
-        output_tokens=_rounded(output_tokens),
-        output_tokens_per_s=_rounded(rate_rps * output_tokens),
+        input_tokens=rounded_figure(input_tokens),
+        output_tokens=rounded_figure(output_tokens),
+        output_tokens_per_s=rounded_figure(rate_rps * output_tokens),
         cached_prompt_share=group.mean_cached_share,
         origin=f"{group.origin}, windows like that of {moment(group.start_s[0])}",
         **{name: figure for name, figure in figures.items() if not np.isnan(figure)},
@@ -124,7 +124,3 @@ def _median(values: Floats, weights: Floats) -> float:
         return np.nan
     below = np.cumsum(weights[order])
     return float(values[order[np.searchsorted(below, below[-1] / 2)]])
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.5g}")

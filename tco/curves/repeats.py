@@ -4,7 +4,7 @@ import math
 import shlex
 from collections.abc import Iterator, Sequence
 
-from tco.curves.model import Point
+from tco.curves.model import Point, throughput
 from tco.curves.set_ups import repeats_among, unexplained_by
 from tco.errors import InputError
 from tco.finding import Finding
@@ -37,9 +37,5 @@ def check_are_repeats(points: Sequence[Point]) -> None:
 
 
 def _extremes(repeats: list[Point]) -> tuple[Point, Point, float]:
-    slow, *_, fast = sorted(repeats, key=_throughput)
-    return slow, fast, _throughput(fast) / (_throughput(slow) or math.inf)
-
-
-def _throughput(point: Point) -> float:
-    return point.achieved_tokens_per_s or point.achieved_rps or 0.0
+    slow, *_, fast = sorted(repeats, key=throughput)
+    return slow, fast, throughput(fast) / (throughput(slow) or math.inf)

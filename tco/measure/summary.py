@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tco.curves.model import METRICS, STATISTICS, Point
+from tco.curves.model import METRICS, STATISTICS, Point, rounded_figure
 from tco.finding import Finding
 from tco.measure.load import Run
 from tco.measure.reply import Failure, Reply, failures_in, replies_in
@@ -26,7 +26,7 @@ def latency_statistics(replies: Sequence[Reply], metric: str) -> dict[str, float
     if not values:
         return None
     figures = (np.mean(values) if name == "mean" else np.percentile(values, int(name[1:])) for name in STATISTICS)
-    return {name: _rounded(figure) for name, figure in zip(STATISTICS, figures, strict=True)}
+    return {name: rounded_figure(figure) for name, figure in zip(STATISTICS, figures, strict=True)}
 
 
 def summarise(load: Point, run: Run) -> Point | None:
@@ -47,11 +47,11 @@ def summarise(load: Point, run: Run) -> Point | None:
     }
     for column in ("input_tokens",) if is_embedding else ("input_tokens", "output_tokens"):
         lengths = [getattr(reply, column) for reply in steady]
-        figures |= {column: _rounded(np.mean(lengths)), f"{column}_sd": _rounded(np.std(lengths))}
-    per_s = _rounded(tokens / (end_s - start_s))
+        figures |= {column: rounded_figure(np.mean(lengths)), f"{column}_sd": rounded_figure(np.std(lengths))}
+    per_s = rounded_figure(tokens / (end_s - start_s))
     figures |= {"requests_per_s": per_s, "output_tokens": 1.0} if is_embedding else {"output_tokens_per_s": per_s}
     if cached_share := _cached_share(steady):
-        figures["cached_prompt_share"] = _rounded(cached_share)
+        figures["cached_prompt_share"] = rounded_figure(cached_share)
     return replace(load, requests=len(replies), errors=len(run.outcomes) - len(replies), **figures)
 
 
@@ -89,7 +89,3 @@ def _is_buffered(replies: Sequence[Reply]) -> bool:
     chunks = [(tokens, len(set(reply.token_times_s))) for tokens, reply in streamed if tokens > 1]
     suspect = sum(count == 1 or tokens / count > TOKENS_PER_CHUNK for tokens, count in chunks)
     return 2 * suspect > len(chunks)
-
-
-def _rounded(value: float | np.floating[Any]) -> float:
-    return float(f"{value:.5g}")
