@@ -23,6 +23,7 @@ from tco.scenario.toml_file import scenario_from_dict
 from tco.scenario.traffic import TRACE_READING_KEYS, Traffic
 from tco.traffic.describe import describe_traffic
 from tco.traffic.readers.options import LogOptions
+from tco.traffic.readers.reading import ask_about_series
 from tco.traffic.trace import Trace
 
 UNMAPPED = "table"
@@ -124,7 +125,9 @@ def _changed(mine: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
 def use_trace(plan: Plan, prefix: str, path: Path, answers: dict[str, Any], attached: dict[str, str]) -> str:
     """What it takes the place of leaves the scenario, and so does what belonged to the trace before it."""
     trace = {"trace": path, **answers}
-    log = plan.planner.sources.traffic_log(path, LogOptions.of(validated(Traffic, trace, path.name)))
+    options = LogOptions.of(validated(Traffic, trace, path.name))
+    ask_about_series(path, options)
+    log = plan.planner.sources.traffic_log(path, options)
     gone = [*_OF_A_TRACE, *_OF_THE_WEEK, *_OF_REQUESTS * isinstance(log, Trace)]
     if isinstance(log, Trace) and log.prefixes is not None:
         gone.append("cached_prompt_share")

@@ -148,7 +148,13 @@ class ScenarioFlags:
 
         for flag, changes in self._changes(scenario):
             scenario = with_changes(scenario, changes, origin=flag)
-        return with_settings(scenario, self.settings or ())
+        scenario = with_settings(scenario, self.settings or ())
+        if self.trace and scenario.traffic.trace:
+            from tco.traffic.readers.options import LogOptions
+            from tco.traffic.readers.reading import ask_about_series
+
+            ask_about_series(scenario.traffic.trace, LogOptions.of(scenario.traffic))
+        return scenario
 
     def _changes(self, scenario: "Scenario") -> Iterator[tuple[str, dict[str, Any]]]:
         if self.trace and self.requests_per_day is not None:

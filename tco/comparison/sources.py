@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from tco.errors import InputError
 from tco.scenario.candidate import ScoreFile
 from tco.scenario.measurements import Columns, Measurement
 from tco.traffic.rate_series import RateSeries
-from tco.traffic.readers.options import LogOptions
+from tco.traffic.readers.options import AS_FOUND, LogOptions
 from tco.traffic.readers.reading import read_traffic_log
 from tco.traffic.trace import Trace
 
@@ -59,6 +60,8 @@ class Sources:
         return self._powered.recall((self._stamp(path), curve, scope), lambda: with_power_log(curve, path, scope))
 
     def traffic_log(self, path: Path, options: LogOptions) -> Trace | RateSeries:
+        """A scenario that says nothing of how to read its log may have been stored before it could."""
+        options = replace(options, may_assume=options == AS_FOUND)
         return self._logs.recall((self._stamp(path), options), lambda: read_traffic_log(path, options))
 
     def hashed(self, path: Path) -> InputFile:

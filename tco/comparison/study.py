@@ -12,6 +12,7 @@ from tco.comparison.results import InputFile
 from tco.comparison.sources import Sources
 from tco.comparison.workloads import Log, place_of, workloads_of
 from tco.curves.model import Curve, Reading, Score
+from tco.curves.repeats import rejoined
 from tco.errors import InputError
 from tco.finding import Finding
 from tco.scenario.candidate import Candidate, ScoreFile
@@ -237,6 +238,8 @@ def _pick_curve(candidate: Candidate, curves: Sequence[Curve]) -> Curve:
         )
     if chosen := next((curve for curve in curves if curve.name == (candidate.curve or candidate.name)), None):
         return chosen
+    if whole := rejoined(curves, candidate.curve or candidate.name) or rejoined(curves, candidate.curve):
+        return whole
     fault = f"no curve is named {candidate.curve!r}" if candidate.curve else "its measurements hold several curves"
     names = ", ".join(repr(curve.name) for curve in curves)
     raise ScenarioError(f'candidate {candidate.name!r}: {fault}. Pick one with curve = "NAME", from {names}.')

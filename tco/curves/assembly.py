@@ -9,6 +9,7 @@ from tco.curves.found import Found
 from tco.curves.grouping import Group
 from tco.curves.model import IDENTITY, Curve, Point
 from tco.curves.naming import Naming, naming_of_group, naming_of_table, unique_names
+from tco.curves.repeats import split_by
 from tco.curves.sidecar import About, Stated, described, with_power
 
 _FIRST_KNOWN = (*IDENTITY, "quality", "idle_w", "source", "caveats")
@@ -74,10 +75,17 @@ def _table_curves(tables: Sequence[tuple[Curve, Stated]]) -> list[Curve]:
     parts: dict[object, list[tuple[Curve, About]]] = defaultdict(list)
     for curve, stated in tables:
         curve = described(curve, stated.about)
-        name = stated.about.name if stated.joins and curve.name == curve.files[0].stem else curve.name
+        name = _name(curve, stated.about) if stated.joins else curve.name
         facts = (getattr(curve, key) for key in (*IDENTITY, "hourly_cost", "quality"))
         parts[name, curve.files[0].parent, *facts].append((curve, stated.about))
     return [_joined(same) for same in parts.values()]
+
+
+def _name(curve: Curve, about: About) -> str:
+    """A stated name takes the place of the file's, and never of one in the table."""
+    stem = curve.files[0].stem
+    is_the_files = curve.name == stem or (split_by(curve) and curve.name.startswith(f"{stem}-"))
+    return about.name + curve.name.removeprefix(stem) if about.name and is_the_files else curve.name
 
 
 def _joined(parts: list[tuple[Curve, About]]) -> Curve:
@@ -88,7 +96,7 @@ def _joined(parts: list[tuple[Curve, About]]) -> Curve:
         points += [point for point in curve.points if point not in earlier]
     whole = replace(
         first,
-        name=about.name if about.name and first.name == first.files[0].stem else first.name,
+        name=_name(first, about),
         points=tuple(points),
         files=tuple(path for curve, _ in parts for path in curve.files),
         notices=tuple(dict.fromkeys(notice for curve, _ in parts for notice in curve.notices)),

@@ -42,6 +42,12 @@ def query(text, factor=1, unit=""):
         (minutes("req_per_min", 60, 120, 30), []),
         (minutes("Requests (per minute)", 60, 120, 30), []),
         (minutes("prod", "1 req/s", "2 req/s", "0.5 req/s"), []),
+        (minutes("messages per hour,errors per hour", "3600,9", "7200,9", "1800,9"), ["series_unused"]),
+        (minutes("Traffic (per minute)", 60, 120, 30), []),
+        (minutes("reqs_sec", 1, 2, 0.5), []),
+        (query(f"sum(rate({REQUESTS}[5m] offset 1w)) > 0"), []),
+        (minutes(f"rate({REQUESTS}[1m]),rate(requests_failed_total[1m])", "1,9", "2,9", "0.5,9"), ["series_unused"]),
+        (prometheus([10, 70, 190, 220], [3, 3, 3, 3], __name__=REQUESTS), ["series_added"]),
         (query(f'sum by (pod) (rate({REQUESTS}{{model="token-w"}}[$__rate_interval]))'), []),
         (query(f"sum(rate({REQUESTS}[5m])) * 60", 60), []),
         (query(f"60 * 60 * sum(irate({REQUESTS}[5m]))", 3600), []),
@@ -94,6 +100,8 @@ def test_rate_series_give_requests_a_second(path, content, expected):
         (query(f"rate({REQUESTS}[5m]) + rate(other_requests_total[5m])"), "per_s"),
         (query("requests_per_s * 60", 60), "per_min"),
         (query(REQUESTS, 86_400), "per_day"),
+        (query("rps x 60", 60), "per_min"),
+        (query("requests per 1 min", 60), "per_step"),
     ],
     ids=lambda value: value[:60],
 )
@@ -110,6 +118,7 @@ def test_an_unclear_unit_is_asked_for_and_the_answer_settles_it(path, content, u
     [
         minutes("all requests,errors", "1 req/s,0.1 req/s", "2 req/s,0 req/s", "0.5 req/s,0 req/s"),
         minutes("rps,error_rps", "1,0.1", "2,0.1", "0.5,0.1"),
+        minutes("total_rps,chat_rps", "1,0.1", "2,0.1", "0.5,0.1"),
         minutes("fleet,a,b", *(f"{a + b} req/s,{a} req/s,{b} req/s" for a, b in [(1, 0), (1, 1), (0, 0.5)])),
         minutes(f"rate({REQUESTS}[1m]),rate({REQUESTS}{{code=500}}[1m])", "1,0.1", "2,0", "0.5,0"),
         minutes(f"rate({REQUESTS}[1m]),rate(http_requests_total[1m])", "1,1", "2,2", "0.5,0.5"),
@@ -180,7 +189,7 @@ def test_production_gives_the_lengths_the_cached_share_and_the_growth(path, form
 
 def test_a_scenario_answers_with_its_keys_and_another_log_forgets_them(path, tmp_path):
     api = {"name": "api", "api": {"input_per_m": 1.0, "output_per_m": 3.0}}
-    traffic = {"trace": save(path, minutes("prod", 60, 120, 30)), "input_tokens": 100, "output_tokens": 10}
+    traffic = {"trace": save(path, query(f"avg(rate({REQUESTS}[5m]))", 60)), "input_tokens": 100, "output_tokens": 10}
     scenario = Scenario(traffic=traffic, candidate=[api])
     with pytest.raises(InputError, match=r"traffic\.trace_unit"):
         resolve(scenario, Sources())

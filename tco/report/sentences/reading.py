@@ -65,6 +65,14 @@ def set_ups_split(keys: tuple[str, ...], place: Place) -> str:
 
 
 @warning
+def set_ups_joined(keys: tuple[str, ...], names: tuple[str, ...]) -> str:
+    return (
+        f"Runs at the same load differ in {first_few(keys, 5)}, but are as close as repeats, so they are read as one "
+        f'curve. If they are different set-ups, pick one with curve = "NAME", from {first_few(names, 12)}.'
+    )
+
+
+@warning
 def repeats_disagree(fast: str, slow: str, ratio: float) -> str:
     return (
         f"{fast} and {slow} have the same load and lengths, yet one is {ratio:.1f} times as fast. The curve mixes "

@@ -38,6 +38,15 @@ def time_unit_assumed(origin: str, column: str, unit: str, span_s: float) -> str
 
 
 @warning
+def rate_unit_assumed(origin: str, columns: tuple[str, ...], unit: str, place: Place) -> str:
+    meaning = "the requests in each row's step" if unit == "per_step" else "requests a second"
+    return (
+        f"{origin}: nothing states the unit of {_columns(columns)}, which is read as {meaning}. If that is wrong, so "
+        f"is the volume. Confirm it as {unit}, or correct it, {_how('--trace-unit', 'trace_unit', place)}."
+    )
+
+
+@warning
 def coarse_times(origin: str, tick_s: float, is_spread: bool) -> str:
     effect = (
         "Requests are spread at random within each tick, so bursts shorter than that are lost. Log finer times to keep "

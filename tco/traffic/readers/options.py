@@ -36,6 +36,8 @@ class LogOptions:
     unit: TraceUnit | None = None
     columns: TraceColumns = field(default_factory=TraceColumns)
     block_tokens: int | None = None
+    may_assume: bool = False
+    """Whether bare numbers keep the meaning that they have in a version 1 scenario, in place of a question."""
 
     @staticmethod
     def of(traffic: Traffic) -> "LogOptions":

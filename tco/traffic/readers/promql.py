@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tco.files.headers import UNITS
 
 _NAME = r"[a-zA-Z_:][\w:]*"
-_NOT_METRICS = re.compile(r"\{[^{}]*\}|\b(?:by|without) *\([^()]*\)|\bor +vector\(0\)")
+_NOT_METRICS = re.compile(r"\{[^{}]*\}|\b(?:by|without) *\([^()]*\)|\bor +vector\(0\)|\boffset +\w+|> *0 *$")
 _PLAIN = re.compile(
     rf"(?:\(|sum\()*(?P<before>(?:[0-9.]+\*)*)(?:\(|sum\()*"
     rf"(?:(?P<function>i?rate|increase)\({_NAME}\[(?P<window>[^\[\]]*)\]\)|{_NAME})(?P<after>(?:\)|[*/][0-9.]+)*)"
@@ -22,6 +22,8 @@ class Query(NamedTuple):
     counted_over_s: float | None
     """A value is the count in this many seconds. None for a counter, and for arithmetic that could mean anything."""
     is_counter: bool
+    is_a_sum_of_rates: bool = False
+    """In requests a second, though the rates may overlap."""
 
 
 def query_of(text: str) -> Query | None:
@@ -34,7 +36,9 @@ def query_of(text: str) -> Query | None:
     plain = _PLAIN.fullmatch(text)
     is_ratio = len(metrics) == 2 and bool(re.search(r"\)/\(*[a-z]", text)) and not re.search(r"[*+]|/\d", text)
     if plain is None or not plain["function"]:
-        return Query(metrics, is_ratio, None, is_counter and plain is not None and _factor(plain) == 1)
+        functions = set(re.findall(r"(\w+)\(", text))
+        is_sum = "rate(" in text and functions <= {"sum", "rate", "irate", "round"} and not re.search("[-*/^%]", text)
+        return Query(metrics, is_ratio, None, is_counter and plain is not None and _factor(plain) == 1, is_sum)
     window_s = _duration_s(plain["window"]) if plain["function"] == "increase" else 1.0
     over_s = window_s * _factor(plain)
     is_clear = any(math.isclose(over_s, whole_s) for whole_s in (*_WHOLE_UNITS_S, window_s)) and over_s > 0

@@ -31,7 +31,8 @@ from tco.traffic.readers.times import (
 )
 
 _TOTAL = re.compile(r"(?:grand_)?(?:total|sum|all|overall|aggregated?)(?:_.*)?|.*_(?:total|all|aggregated)")
-_ONLY_A_UNIT = re.compile(r"[rq]p[smh]|(?:req|reqs|requests?|queries)(?:_per)?_[a-z]{1,6}")
+_ONLY_A_UNIT = re.compile(r"[rq]p[smh]|(?:reqs?|requests?|queries)(?:_per)?_(?:s|sec|second|min|minute|h|hour|day)")
+_ONLY_REQUESTS = re.compile(r"(?:(?:n|num|total)_?)?(?:requests?(?:_count|_rate)?|count|rate)")
 _NOT_A_PART = r"target|offered|limit|capacity|max|min$|peak|avg|mean|average|p\d\d"
 _TOTAL_WITHIN = 0.02
 
@@ -67,6 +68,9 @@ def export_of(tables: Sequence[Table], options: LogOptions) -> Export:
     options.check_found(origin, list(dict.fromkeys(names)))
     reader = _Reader(origin, series, options)
     figures, used = reader.figures()
+    if reader.unclear and not options.unit:
+        assumed = tuple(each.name for each in reader.unclear)
+        findings.append(Finding("rate_unit_assumed", origin=origin, columns=assumed, unit=reader.unit))
     if len(added := reader.requests) > 1:
         findings.append(Finding("series_added", origin=origin, columns=tuple(each.name for each in added)))
     if unused := tuple(each.name for each in series if each not in used and each.cell_unit is not None):
@@ -145,10 +149,13 @@ class _Reader:
         found = self.holding("requests")
         if self.options.states("requests") and found:
             return found
-        if not found:
-            found = [each for each in self.series if each.is_bare]
-            if len({names_requests(each.header) for each in found}) > 1:
-                raise self._which(found, "any of", next(each for each in found if names_requests(each.header)))
+        is_bare = not found
+        found = found or [each for each in self.series if each.is_bare]
+        if self.options.may_assume and len(whole := [each for each in found if _is_the_whole(each, found)]) == 1:
+            return whole
+        if is_bare and len({names_requests(each.header) for each in found}) > 1:
+            likely = next(each for each in found if names_requests(each.header))
+            raise self._which(found, "{} could each be the requests", likely)
         if not found:
             problem = (
                 f"{self.origin}: has neither lengths nor a request rate. It needs input_tokens and output_tokens for "
@@ -156,7 +163,7 @@ class _Reader:
             )
             raise ask_column(problem, "requests", self.names)
         if not _are_disjoint(found):
-            raise self._which(found, "the same requests may be counted in more than one of", found[0])
+            raise self._which(found, "the same requests may be counted in more than one of {}", found[0])
         return self._without_total(found) if len(found) > 1 else found
 
     @property
@@ -168,10 +175,8 @@ class _Reader:
         values = pd.concat([pd.Series(each.values, each.seconds) for each in found], axis=1).fillna(0).to_numpy()
         misses = np.abs(values.sum(axis=1, keepdims=True) - 2 * values).sum(axis=0)
         for each, column, miss in zip(found, values.T, misses, strict=True):
-            key = (
-                Header(each.name.rpartition("{")[2], 0).key if "(" not in each.name and not query_of(each.name) else ""
-            )
-            is_named = bool(_TOTAL.fullmatch(key) or _ONLY_A_UNIT.fullmatch(key))
+            key = _legend(each)
+            is_named = bool(_TOTAL.fullmatch(key)) or _names_no_part(each)
             is_sum = miss <= _TOTAL_WITHIN * column.sum()
             if is_named and is_sum:
                 return [each]
@@ -185,20 +190,29 @@ class _Reader:
                 not each.cell_unit and not each.header.bracketed_unit and has_word(key.split("_per_")[0], _NOT_A_PART)
             )
             if is_named or is_unnamed_sum or is_statistic:
-                raise self._which(found, "it is unclear whether to add up", each if not is_statistic else None)
+                raise self._which(found, "it is unclear whether to add up {}", each if not is_statistic else None)
         return found
 
     def _which(self, found: list[Series], doubt: str, likely: Series | None) -> InputError:
-        names = [each.name for each in found]
-        problem = f"{self.origin}: {doubt} {quoted(names)}{' could be the requests' if doubt == 'any of' else ''}."
+        problem = f"{self.origin}: {doubt.format(quoted([each.name for each in found]))}."
         return ask_column(problem, "requests", self.names, likely.name if likely else None)
+
+    @cached_property
+    def unclear(self) -> list[Series]:
+        """The series of requests whose unit nothing states."""
+        has_counters = any(each.own_unit == "counter" for each in self.requests)
+        busy = (each for each in self.requests if not (has_counters and each.is_an_idle_counter))
+        return [each for each in busy if each.own_unit is None and (each.values > 0).any()]
 
     @cached_property
     def unit(self) -> float | TraceUnit:
         """Of the first series of requests."""
         if self.options.unit:
             return self.options.unit
-        if unclear := [each for each in self.requests if each.own_unit is None and each.values[each.values > 0].size]:
+        if unclear := self.unclear:
+            assumed, *others = {each.assumed_unit for each in unclear}
+            if self.options.may_assume and assumed and not others:
+                return assumed
             raise ask_unit(unclear, self.step_s, quoted([each.name for each in unclear]))
         return next((each.own_unit for each in self.requests if each.own_unit), 1.0)
 
@@ -230,6 +244,24 @@ class _Reader:
             pd.Series(each.per_s(unit, self.step_s), each.seconds) for each, unit in zip(series, units, strict=True)
         ]
         return pd.concat(rates).groupby(level=0).sum(min_count=1)
+
+
+def _legend(series: Series) -> str:
+    return "" if "(" in series.name or query_of(series.name) else Header(series.name.rpartition("{")[2], 0).key
+
+
+def _names_no_part(series: Series) -> bool:
+    """Such as `rps`, or `requests` over bare numbers."""
+    key = _legend(series)
+    return bool(_ONLY_A_UNIT.fullmatch(key) or (not series.cell_unit and _ONLY_REQUESTS.fullmatch(key)))
+
+
+def _is_the_whole(series: Series, found: list[Series]) -> bool:
+    """By its name, though the others do not add up to it."""
+    if not _TOTAL.fullmatch(_legend(series)) or _names_no_part(series):
+        return _names_no_part(series)
+    holds_the_rest = sum(np.nansum(each.values) for each in found) <= (2 + _TOTAL_WITHIN) * np.nansum(series.values)
+    return bool(holds_the_rest) and not series.may_be_another_figure
 
 
 def _are_disjoint(series: list[Series], by_legend: bool = True) -> bool:

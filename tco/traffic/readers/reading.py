@@ -67,6 +67,13 @@ def read_placed_log(path: Path, options: LogOptions = AS_FOUND) -> PlacedLog:
     return PlacedLog(*series_of_export(export_of([joined([first, *parts])], options), layout))
 
 
+def ask_about_series(path: Path, options: LogOptions) -> None:
+    """Raises the question that a rate series leaves open, for a file that is being put into a scenario."""
+    start = _start(path)
+    if is_prometheus(start) or not _has_a_row_a_request(next(_parts(path, start, options)), options):
+        read_placed_log(path, options)
+
+
 def read_observed(path: Path, options: LogOptions = AS_FOUND) -> Observations:
     """An observation table, or a monitoring export that has the same figures."""
     start = _start(path)

@@ -29,8 +29,16 @@ _REQUESTS = "req|reqs|requests?|quer(?:y|ies)|calls|hits|arrivals|invocations|in
 _TOKENS = "toks?|tokens?"
 _RATE_WORDS = {"rps": "/s", "qps": "/s", "reqps": "/s", "rpm": "/min", "qpm": "/min", "rph": "/h", "qph": "/h"}
 _NOT_A_COUNT = "tokens?|sum|bucket|bytes|running|waiting|queued?|inflight|flight|cache|concurrent|active"
+_FAILURES = "errors?|failed|failures?"
+_MAY_BE_ANOTHER_FIGURE = re.compile(
+    r"tok|watt|power|latenc|duration|ttft|tpot|byte|bit|cpu_|memory|util|temp|running|waiting|queue|concurren|flight"
+    rf"|preempt|cost|price|percent|(?<![a-z])(?:p\d\d|k?w|ms|[kmg]b|{_FAILURES})(?![a-z])"
+)
 _LATENCY_METRICS = {"ttft": "first_token", "tpot": "per_output_token", "e2e": "e2e_request_latency"}
-_IS_SCALED = re.compile(r"[*/] ?[0-9][0-9.]*(?![\w.-])|\bx ?10+\b|thousands|millions|cumulative", re.IGNORECASE)
+_IS_SCALED = re.compile(
+    r"(?i)[*/\u00d7] ?[0-9][0-9.]*(?![\w.-])|\bx ?10+\b|(?:p[smh]|/s) x ?\d|\(k\)|thousands|millions|cumulative"
+    r"|per[ _]\d"
+)
 _FEWEST_TO_GROW = 10
 
 
@@ -59,8 +67,11 @@ def figure_named(header: Header) -> str | None:
             first.replace("_token_rate", "_tokens") if first and "token" in first and others == ["requests"] else None
         )
     if _header_unit(header):
-        is_tokens = has_word(f"{header.key} {header.bracketed_unit}", _TOKENS)
-        return _token_rate(header.key) if is_tokens else "requests"
+        name = f"{header.key} {header.bracketed_unit}"
+        if has_word(name, _TOKENS):
+            return _token_rate(header.key)
+        is_said = re.search(f"(?<![a-z])(?:{_REQUESTS}|r|ops|rate|throughput)(?:_per_|_s | /|/)", name)
+        return "requests" if is_said or has_word(name, "|".join(_RATE_WORDS)) else None
     if has_word(header.key, "mean|avg|average") and has_word(header.key, f"{_TOKENS}|length|len"):
         return (_token_rate(header.key) or "").replace("_token_rate", "_tokens") or None
     if re.fullmatch("(?:n|num|ready)?replicas", header.letters):
@@ -81,7 +92,7 @@ def _counted(metric: str) -> str | None:
         return _token_rate(name)
     if "replicas" in name:
         return "replicas"
-    return "requests" if has_word(name, _REQUESTS) and not has_word(name, _NOT_A_COUNT) else None
+    return "requests" if has_word(name, _REQUESTS) and not has_word(name, f"{_NOT_A_COUNT}|{_FAILURES}") else None
 
 
 def _token_rate(name: str) -> str | None:
@@ -90,14 +101,12 @@ def _token_rate(name: str) -> str | None:
 
 
 def _header_unit(header: Header) -> str | None:
-    """Such as `/min`, from `req_per_min`, `Requests (per minute)` or `chat (req/min)`; never from `failures_per_s`."""
-    bracketed, things = header.bracketed_unit or "", f"{_REQUESTS}|{_TOKENS}"
-    if bracketed in UNITS["per_s"] and (not bracketed.startswith("/") or has_word(header.key, f"{things}|rate")):
-        return bracketed
-    if stated := re.search(
-        f"(?<![a-z])(?:(?:{things}|rate|throughput)_per_([a-z]+)|(?:reqs?|requests|tok|tokens)_s$)", header.key
-    ):
-        return unit if (unit := f"/{stated[1] or 's'}") in UNITS["per_s"] else None
+    """Such as `/min`, from `req_per_min`, `Requests (per minute)` or `chat (req/min)`."""
+    if header.bracketed_unit in UNITS["per_s"]:
+        return header.bracketed_unit
+    if stated := re.findall("(?<![a-z])(?:per_([a-z]+)|(?:reqs?|requests|tok|tokens)_(?:s|sec)$)", header.key):
+        is_one = len(stated) == 1  # `req_per_s_per_gpu` is not the whole.
+        return unit if is_one and (unit := f"/{stated[0] or 's'}") in UNITS["per_s"] else None
     return next((_RATE_WORDS[word] for word in header.words if word in _RATE_WORDS), None)
 
 
@@ -142,11 +151,20 @@ class Series:
     @property
     def is_bare(self) -> bool:
         """Whether it holds numbers, and nothing says of what."""
-        has_unit = any(self.header.unit(kind) for kind in ("ms", "w", "tokens/s")) or self.header.key.endswith("pct")
-        query = query_of(self.name)
-        is_other_metric = query and (query.is_ratio or has_word(query.metrics[0], f"{_NOT_A_COUNT}|seconds|errors?"))
-        is_told = has_unit or is_other_metric or role_of(self.header) not in (None, "requests")
+        if query := query_of(self.name):
+            is_told = query.is_ratio or has_word(query.metrics[0], f"{_NOT_A_COUNT}|{_FAILURES}|seconds")
+        elif _header_unit(self.header):
+            is_told = self.may_be_another_figure
+        else:
+            is_told = any(map(self.header.unit, ("ms", "w", "tokens/s"))) or self.header.key.endswith("pct")
+            is_told &= not _IS_SCALED.search(self.name)
+        is_told |= role_of(self.header) not in (None, "requests")
         return self.figure is None and self.cell_unit == "" and not is_told
+
+    @property
+    def may_be_another_figure(self) -> bool:
+        name = Header(self.name.partition("{")[0], 0)
+        return bool(_MAY_BE_ANOTHER_FIGURE.search(f"{name.key} {name.bracketed_unit}"))
 
     @cached_property
     def values(self) -> Floats:
@@ -158,11 +176,14 @@ class Series:
         return values / UNITS["per_s"][plain] if unit else values
 
     @cached_property
+    def _changes(self) -> Floats:
+        return np.diff(self.values[~np.isnan(self.values)])
+
+    @cached_property
     def only_grows(self) -> bool:
         """But for a few restarts."""
-        changes = np.diff(self.values[~np.isnan(self.values)])
-        rises, falls = (changes > 0).sum(), (changes < 0).sum()
-        return bool(rises > 3 * falls and falls <= max(len(changes) / 10, 1))
+        rises, falls = (self._changes > 0).sum(), (self._changes < 0).sum()
+        return bool(rises > 3 * falls and falls <= max(len(self._changes) / 10, 1))
 
     @cached_property
     def own_unit(self) -> float | TraceUnit | None:
@@ -184,6 +205,25 @@ class Series:
             )
             return None if is_like_a_counter and not unit else in_cells
         return 1 / UNITS["per_s"][unit] if unit else None
+
+    @property
+    def assumed_unit(self) -> TraceUnit | None:
+        """What version 1 of the scenario makes of numbers with no unit. None where anything speaks against that."""
+        key, query = self.header.key, query_of(self.name)
+        may_be_a_total = (self._changes > 0).sum() > 3 * (self._changes < 0).sum()
+        if may_be_a_total or self.has_rates_in_cells or _IS_SCALED.search(self.name.partition("{")[0]):
+            return None
+        if query and "(" in self.name:
+            return "per_s" if query.is_a_sum_of_rates else None
+        if self.may_be_another_figure or has_word(key, "per|hourly|daily|minutes?|hours?|days?"):
+            return None
+        is_count = has_word(key, f"{_REQUESTS}|count") and not has_word(key, "rate|throughput")
+        return "per_step" if is_count and not (self.values % 1 > 0).any() else "per_s"
+
+    @property
+    def is_an_idle_counter(self) -> bool:
+        query = query_of(self.name)
+        return bool(query and query.is_counter and not (self._changes > 0).any())
 
     def per_s(self, unit: float | TraceUnit, step_s: float) -> Floats:
         """A counter gives the rate from each sample to the next. Where it falls, the rate before is carried on."""
