@@ -24,7 +24,7 @@ _PRIVATE = re.compile(r"(?i)key|secret|password|auth|(?:^|access.|hf.|api.)token
 
 
 def tables_in(path: Path, is_known: IsKnown, is_wanted: IsWanted) -> list[tuple[str, Table]]:
-    """Those with wanted headers, each with a name: the file's, or among several its sheet's or its heading."""
+    """Those with wanted headers, each with a name: its sheet's or its heading, or else the file's."""
     check_file(path)
     start = None if is_workbook(path) else Start(path)
     if start and start.is_json:
@@ -37,7 +37,7 @@ def tables_in(path: Path, is_known: IsKnown, is_wanted: IsWanted) -> list[tuple[
     found = [(name, table) for name, table in found if len(table) and is_wanted(table.headers)]
     if any(len(table) > MAX_TABLE_ROWS for _, table in found):
         raise too_many_rows(path, MAX_TABLE_ROWS)
-    return found if len(found) > 1 else [(path.stem, table) for _, table in found]
+    return found
 
 
 def table_of_rows(origin: str, header: list[str], rows: Mapping[int, list[str]], delimiter: str | None = None) -> Table:

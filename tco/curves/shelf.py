@@ -116,6 +116,10 @@ class Shelf:
                 folder.skipped.append(skipped)
             elif isinstance(entry, Path) and entry.name != SIDECAR_NAME:
                 self._add_entry(entry, folder)
+        if not (folder.read or folder.left_out or folder.unmapped or folder.unknown):  # Then a name says they had one.
+            for skipped in [each for each in folder.skipped if each.reason == "warm_up"]:
+                folder.skipped.remove(skipped)
+                self._add_entry(skipped.path, folder)
         # Beside a tool's results, an incomplete table is someone's digest of them.
         if folder.unmapped and len(self.results) == results_before:
             raise folder.unmapped[0]

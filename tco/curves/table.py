@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,8 @@ from tco.scenario.measurements import InlineTable
 __all__ = ["is_table", "point_columns", "proposal_for", "read_inline_table", "read_table", "table_csv"]
 
 _YES = ("true", "yes")
+_WARM_UP_LABEL = r"\S*warm\S*|warm.?up(?: (?:run|pass|phase|round))?(?: #?\d+)?"
+"""A run's name, and not a note such as `short warmup`."""
 
 
 def is_table(path: Path) -> bool:
@@ -56,19 +59,21 @@ def read_table(path: Path, stated: Stated | None = None) -> tuple[Curve, ...]:
     """The curves in a file's tables. There are none when no table looks like results or has a stated header."""
     stated = stated or {}
     curves: dict[str, Curve] = {}
-    for name, table in tables_in(path, partial(_is_known, stated), partial(_is_wanted, stated)):
+    tables, skipped = _tables(path, stated)
+    for name, table in tables:
         for curve in _curves(table, name, stated, path):
             if curves.setdefault(curve.name, curve) is not curve:
                 raise InputError(
                     f"{table.origin}: {curve.name!r} is in another table or sheet too. Keep its rows together, or give "
                     "each table its own heading."
                 )
-    return tuple(curves.values())
+    findings = [Finding("tables_skipped", path=path, tables=skipped)] * bool(skipped)
+    return tuple(replace(curve, notices=(*curve.notices, *findings)) for curve in curves.values())
 
 
 def proposal_for(path: Path, stated: Stated) -> Proposal | None:
     """How the file's first table of results is taken, for the user to correct."""
-    for _, table in tables_in(path, partial(_is_known, stated), partial(_is_wanted, stated)):
+    for _, table in _tables(path, stated)[0]:
         return proposal_of(table, checked_taking(_without_warm_ups(table)[0], stated, path))
     return None
 
@@ -76,6 +81,15 @@ def proposal_for(path: Path, stated: Stated) -> Proposal | None:
 def read_inline_table(table: InlineTable, stated: Stated) -> list[Curve]:
     rows = {number: list(cells) for number, cells in enumerate(table.rows, start=1)}
     return list(_curves(table_of_rows("the table in memory", list(table.columns), rows), "table", stated, None))
+
+
+def _tables(path: Path, stated: Stated) -> tuple[list[tuple[str, Table]], tuple[str, ...]]:
+    """Beside a table with our headers or stated ones, one that only suggests results is skipped. Also names those."""
+    found = tables_in(path, partial(_is_known, stated), partial(_is_wanted, stated))
+    is_plain = [are_results(each.headers, by_own_names=True) or _is_stated(stated, each.headers) for _, each in found]
+    kept = list(compress(found, is_plain)) or found
+    skipped = tuple(name for (name, _), plain in zip(found, is_plain, strict=True) if any(is_plain) and not plain)
+    return kept if len(kept) > 1 else [(path.stem, table) for _, table in kept], skipped
 
 
 def _is_known(stated: Stated, header: Header) -> bool:
@@ -116,7 +130,7 @@ def _without_warm_ups(table: Table) -> tuple[Table, list[Finding]]:
             is_left_out |= cells.isin(_YES).to_numpy(bool)
             flags.append(header)
         else:
-            named = [cell for cell in cells[cells.str.contains("warm")].unique() if len(cell.split()) <= 2]
+            named = cells[cells.str.fullmatch(_WARM_UP_LABEL)].unique()
             is_left_out |= cells.isin(list(filter(is_warm_up, named))).to_numpy(bool)
     table = replace(table, headers=tuple(header for header in table.headers if header not in flags))
     if is_left_out.all() or not is_left_out.any():

@@ -1,5 +1,6 @@
 """A stored scenario's series and tables open as version 1 read them, wherever that reading was right."""
 
+import openpyxl
 import pytest
 from pytest import approx
 from typer.testing import CliRunner
@@ -9,6 +10,7 @@ from tco.comparison.sources import Sources
 from tco.comparison.study import resolve
 from tco.errors import InputError
 from tco.scenario.model import Scenario
+from tco.traffic.readers.reading import is_traffic_log
 from tests.curves.readers.samples import codes, only_curve, save, vllm
 from tests.curves.test_mapping import LOADS, OWN, as_csv, rows, two_sweeps
 from tests.traffic.test_logs import minutes, prometheus
@@ -85,7 +87,7 @@ def repeated(path, header, values):
         ("gpu_util", "97%,98%,99%,98%,98%,97%"),
         ("preemptions", "0,0,1,0,0,0"),
         ("phase", "low,low,high,low,low,high"),
-        ("notes", "warmup ok,warmup 30s,,,,"),
+        ("notes", "warmup ok,warmup 30s,short warmup,1 warmup,,"),
         ("warmup_done", "no,yes,yes,no,yes,yes"),
     ],
 )
@@ -115,3 +117,31 @@ def test_set_ups_at_one_offered_rate_are_told_by_their_latency(tmp_path):
 def test_a_tools_runs_that_only_differ_in_a_label_stay_one_candidate(tmp_path):
     runs = [vllm(load, mean_ttft_ms=100 + at, node=node) for at, node in enumerate("ab") for load in LOADS]
     assert len(curve_of(save(tmp_path / "l4.json", *runs), curve="l4").points) == 6
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [("total_tokens", "error"), ("session,think", "a,true"), ("hash_ids,block_size", "1,big"), ("mean_itl_ms", "22")],
+)
+def test_a_traces_other_columns_stop_nothing(tmp_path, header, cells):
+    lines = (f"2026-03-04 10:00:0{at},100,10,{cells}" for at in range(3))
+    path = save(tmp_path / "log.csv", f"timestamp,prompt_tokens,completion_tokens,{header}", *lines, "")
+    assert is_traffic_log(path)
+    assert log_of(path).input_tokens.tolist() == [100] * 3
+
+
+def test_a_workbooks_other_sheets_stop_nothing(tmp_path):
+    book = openpyxl.Workbook()
+    for cells in (list(OWN), *(list(row.values()) for row in rows(OWN))):
+        book.active.append(cells)
+    book.create_sheet("Targets").append(["Target QPS", "p95 latency (ms)", "Throughput"])
+    book["Targets"].append([5, 2000, 900])
+    book.save(tmp_path / "l4.xlsx")
+    curve = curve_of(tmp_path / "l4.xlsx", curve="l4")
+    assert (len(curve.points), codes(curve)) == (3, {"tables_skipped"})
+
+
+def test_runs_that_are_all_named_for_their_warm_up_are_read(tmp_path):
+    for load in LOADS:
+        save(tmp_path / f"l4_warmup10_c{load}.json", vllm(load))
+    assert len(curve_of(tmp_path).points) == 3

@@ -36,6 +36,14 @@ def files_skipped(reason: str, problem: str, paths: tuple[Path, ...]) -> str:
 
 
 @warning
+def tables_skipped(path: Path, tables: tuple[str, ...]) -> str:
+    return (
+        f"{path}: skipped {first_few(tables, 5, repr)}, whose headers only suggest results. To read one, name a "
+        "column of it, as in --column requests_per_s=HEADER."
+    )
+
+
+@warning
 def duplicate_runs(paths: tuple[Path, ...]) -> str:
     return f"Runs that were read twice count once. The repeats are{_paths(paths)}."
 

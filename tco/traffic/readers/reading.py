@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tco.curves.columns import LATENCIES, column_of
+from tco.curves.mapping import LOADS, THROUGHPUTS
 from tco.curves.observations import Observations, is_observation_table, observations_of
 from tco.curves.power_log import is_power_log
 from tco.curves.suggestions import suggested_name
@@ -37,7 +38,8 @@ from tco.traffic.trace import Trace
 _LENGTHS = {"input_tokens", "output_tokens"}
 _LOADS = {"concurrency", "request_rate", "load_pattern"}
 _THROUGHPUTS = {"output_tokens_per_s", "requests_per_s"}
-_OF_A_SUMMARY = {"throughput", "avg", "mean", "median", "p50", "p90", "p95", "p99", "pp", "tg"}
+_OF_A_SUMMARY = {"throughput", "avg", "pp", "tg"}
+_STATISTICS = {"mean", "median", "p50", "p90", "p95", "p99"}
 _SETTING = "target|offered|requested|configured|limit"
 
 
@@ -120,9 +122,11 @@ def _is_of_a_benchmark(headers: tuple[Header, ...], is_json: bool) -> bool:
     names = {column.name for header in headers if (column := column_of(header))}
     words = {word for header in headers if not query_of(header.text) for word in header.words}
     has_lengths = not _LENGTHS.isdisjoint(map(role_of, headers))
-    if len(headers) > 2 and words & (_OF_A_SUMMARY if has_lengths or is_json else {"concurrency"}):
-        return True
     suggested = set(map(suggested_name, headers))
+    is_only_latency = has_lengths and (names | suggested).isdisjoint((*LOADS, *THROUGHPUTS))  # One request's own.
+    of_a_summary = _OF_A_SUMMARY if is_only_latency else _OF_A_SUMMARY | _STATISTICS
+    if len(headers) > 2 and words & (of_a_summary if has_lengths or is_json else {"concurrency"}):
+        return True
     if (
         has_lengths
         and "concurrency" in names | suggested

@@ -14,6 +14,7 @@ from tco.finding import Finding
 from tco.traffic.prefix_tree import BlockPaths, BlockRun
 from tco.traffic.readers.columns import with_role
 from tco.traffic.readers.options import LogOptions, TraceQuestionError
+from tco.traffic.readers.tokens import hint_in
 from tco.traffic.trace import Trace
 
 _BLOCK_SIZES = (512, *(2**power for power in range(15) if power != 9))
@@ -40,7 +41,7 @@ def structure_in(table: Table, paths: BlockPaths, options: LogOptions) -> dict[s
     if found["conversation"]:
         columns |= {"session": ids_in(table, "conversation"), "speaker": ids_in(table, "conversation", "agent")}
         if found["think_s"]:
-            columns["think_s"] = table.numbers(found["think_s"][0], "s", words={"nan": np.nan})
+            columns["think_s"] = hint_in(table, "think_s", "s")
     if found["hash_ids"]:
         scopes = np.zeros(len(table), np.int64)
         for header in with_role(table.headers, "hash_id_scope")[: "session" in columns]:
@@ -48,7 +49,7 @@ def structure_in(table: Table, paths: BlockPaths, options: LogOptions) -> dict[s
         prompts = zip(table.texts(found["hash_ids"][0]).tolist(), scopes.tolist(), strict=True)
         columns["last_run"], columns["blocks"] = np.array([paths.add(_runs(ids), scope) for ids, scope in prompts]).T
         if found["block_size"]:
-            columns["block_size"] = table.numbers(found["block_size"][0], "tokens", whole=True)
+            columns["block_size"] = hint_in(table, "block_size", "tokens")
     return columns
 
 

@@ -1,5 +1,6 @@
 """Each request's prompt, reply and cached tokens, as each provider's `usage` counts them."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -25,23 +26,30 @@ class Lengths(NamedTuple):
 def lengths_in(table: Table, options: LogOptions) -> Lengths:
     inputs, is_anthropics_name = _length(table, "input_tokens")
     outputs = _length(table, "output_tokens")[0] + np.nan_to_num(_optional(table, "thought_tokens"))
-    cached = _optional(table, "cached_tokens")
+    cached = _optional(table, "cached_tokens", only_mapped=options.states("cached_tokens"))
     read, written = _optional(table, "cache_read_tokens"), np.nan_to_num(_optional(table, "cache_write_tokens"))
     # Anthropic and Bedrock leave what was read from the cache, or written to it, out of `input_tokens`. A gateway that
     # passes their fields on counts it in, which shows in the name `prompt_tokens` or in its total.
     beside = np.nan_to_num(read) + written
-    is_counted_in = ~is_anthropics_name | (_optional(table, "total_tokens") == inputs + outputs)
+    is_counted_in = ~is_anthropics_name | (hint_in(table, "total_tokens", "tokens") == inputs + outputs)
     inputs = inputs + np.where(is_counted_in & (np.nan_to_num(read) <= inputs), 0, beside)
-    cached = np.fmax(cached, read)
-    if options.states("cached_tokens"):
-        cached = _optional(table, "cached_tokens", only_mapped=True)
+    cached = cached if options.states("cached_tokens") else np.fmax(cached, read)
     if (too_many := cached > inputs).any():
         row = int(np.argmax(too_many))
         raise InputError(
             f"{table.place(row)}: {cached[row]:,.0f} tokens were cached, of a prompt of {inputs[row]:,.0f}. If the "
-            "prompt's count leaves them out, name their column cache_read_input_tokens."
+            "prompt's count leaves them out, name their column cache_read_input_tokens. To plan without them, add "
+            "--trace-column cached_tokens=none."
         )
     return Lengths(inputs, outputs, cached)
+
+
+def hint_in(table: Table, role: str, unit: str) -> Floats:
+    """A column that the requests can do without. It is all NaN unless it holds numbers."""
+    for header in with_role(table.headers, role):
+        with suppress(InputError):
+            return table.numbers(header, unit, words={"nan": np.nan})
+    return np.full(len(table), np.nan)
 
 
 def _length(table: Table, role: str) -> tuple[Floats, Flags]:
