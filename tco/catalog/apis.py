@@ -42,8 +42,10 @@ def api_price(name: str) -> ApiPrice:
         if len(found := exact or same) == 1 and (price := _price(provider, found[0])):
             return price
     names = [f"{provider.id}/{model.id}" for provider in providers for model in provider.models]
-    same_model = [each.model for each in api_prices(wanted or name)]
-    offered = [each for each in same_model or names if each.casefold() != name.casefold()]
+    own = (model for provider in providers if provider.id == provider_id for model in provider.models)
+    same_model = [f"{provider_id}/{model.id}" for model in own if model.is_match(wanted)]
+    same_model += [each.model for each in api_prices(wanted or name)]
+    offered = {each for each in same_model or names if each.casefold() != name.casefold()}
     raise InputError(
         f"api.model: there is no price for {name!r}. The nearest are {nearest(name, offered)}. Name one of them, or "
         "give your own input_per_m and output_per_m."

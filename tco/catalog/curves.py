@@ -19,7 +19,7 @@ _LICENCES = {
     "cost-meter": "MIT",
     "digitalocean": "MIT",
     "nvidia-inferencex": "Apache-2.0",
-    "nvidia-nim": "None stated: figures from NVIDIA's public documentation",
+    "nvidia-nim": "Unknown: the figures are from NVIDIA's public documentation, and no licence came with them",
     "nvidia-own": "Apache-2.0",
     "spare-cores": "CC-BY-SA-4.0",
 }

@@ -8,7 +8,7 @@ from rich.console import Group
 from tco.catalog.curves import Entry, catalog_findings
 from tco.report.sentences import catalog, warning_documents  # noqa: F401 (loaded alone, it spares the other areas)
 from tco.report.terminal_parts import bullets, figures_table, plain, warnings
-from tco.report.wording import counted, money
+from tco.report.wording import money
 
 
 def catalog_document(entries: Sequence[Entry], words: Sequence[str]) -> dict[str, Any]:
@@ -51,7 +51,8 @@ def catalog_report(entries: Sequence[Entry], words: Sequence[str]) -> Group:
     notes = [
         "* It ran on another machine with the same devices." * any(not each.ran_on_it for each in entries),
         "In brackets: the replicas that one instance holds." * any(each.replicas_per_instance > 1 for each in entries),
-        f"{counted(len(entries), 'curve')}, measured by other people. Give an id for its credit and caveats.",
+        f"{len(entries):,} curves, measured by other people. Give an id for its credit and caveats."
+        * (len(entries) > 1),
         f"Rank a model's curves and hosted APIs with: tco compare --model {entries[0].model}",
     ]
     details = [_details(entries[0])] if len(entries) == 1 else []
@@ -59,7 +60,7 @@ def catalog_report(entries: Sequence[Entry], words: Sequence[str]) -> Group:
 
 
 def _details(entry: Entry) -> Group:
-    measured = f"on {entry.measured_on}" if entry.measured_on else f"on a date not published, before {entry.added_on}"
+    measured = f"on {entry.measured_on}" if entry.measured_on else "on an unknown date: its source gives none"
     return bullets(
         f"catalog:{entry.id}",
         [

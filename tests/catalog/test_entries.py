@@ -74,6 +74,7 @@ def test_words_narrow_the_list():
         (catalog_entry, "phi-4-1xh10", "phi-4-1xh100"),
         (instance_price, "p5.4xlarge", "aws/p5.4xlarge"),
         (api_price, "nobody/llama-3.1-8b", "/llama-3.1-8b"),
+        (api_price, "openai/gpt-4o-2024-08-06", r"are openai/gpt-4o\."),
     ],
 )
 def test_an_unknown_name_is_refused_with_the_nearest(find, name, offered):
@@ -85,6 +86,11 @@ def test_hosted_apis_serve_the_same_model_and_are_not_free_tiers_or_fine_tunes()
     prices = api_prices("llama-3.1-8b")
     assert len(prices) >= 5 and all(each.input_per_m and "8b" in each.model.lower() for each in prices)
     assert not [each for each in prices if "aion" in each.model or ":free" in each.model]
+
+
+def test_models_of_one_size_are_not_one_model():
+    assert not [each for each in api_prices("deepseek-v3") if "r1" in each.model.lower()]
+    assert "v3" in api_price("fireworks/deepseek-v3").model
 
 
 def test_the_candidates_of_a_model_have_names_of_their_own():
