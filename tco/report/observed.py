@@ -37,13 +37,13 @@ def observed_text(observed: Observations, path: Path) -> str:
         for metric in ("ttft", "tpot", "e2e")
         if (ms := totals.get(f"{metric}_mean_ms"))
     ]
+    fleet = dict.fromkeys(map(amount, (observed.replicas.min(), observed.replicas.max())))
     return "\n".join(
         [
             f"{observed.model or 'A model'} on {observed.server}, from {totals['start']} to {totals['end']}:",
             f"  {counted(totals['requests'], 'request')}, with a mean prompt of {amount(totals['input_tokens'])} "
             f"tokens{cached} and a mean reply of {amount(totals['output_tokens'])}",
-            f"  {amount(totals['replica_hours'])} replica-hours, on {amount(observed.replicas.min())} to "
-            f"{amount(observed.replicas.max())} replicas",
+            f"  {amount(totals['replica_hours'])} replica-hours, with {' to '.join(fleet)} running",
             *([f"  Mean {', '.join(latencies)}"] if latencies else []),
             f"{path} holds {counted(len(observed), 'window')}. Give it to tco reconcile --actual, or to --trace.",
         ]

@@ -208,6 +208,11 @@ def assumption_texts(found: Reconciliation) -> Iterator[str]:
     if found.unbilled:
         unbilled = money(found.unbilled, found.currency)
         yield f"The plan's software and operations, {unbilled} a month, are added to the bill."
+    fleet = found.needed.candidate
+    if fleet.rent and (base := fleet.rent.reserved_replicas):
+        yield f"The plan's commitment to {counted(base, 'replica')} stands, and is paid for whether or not they ran."
+    if fleet.own:
+        yield "The servers that ran are costed, with the energy that the model gives. Any that stood unused are not."
     yield "Causes are taken in the order shown, in whole replicas. Bursts and the spread of lengths are the plan's."
     slo = limits(found.comparison.scenario.slo.tiers[0])
     if found.actual.attainment is None:

@@ -32,7 +32,7 @@ def fitted_bursts(measured: list[Dispersion], rate_rps: float, cv: float | None 
 
     def misfit(guess: Floats) -> Floats:
         from_gaps = _gap_dispersion(rate_rps * windows_s, guess[0]) if cv is None else 0.0
-        from_swings = rate_rps * windows_s * _swing_variance(windows_s, guess[1], math.exp(guess[2]))
+        from_swings = rate_rps * windows_s * swing_variance(windows_s, guess[1], math.exp(guess[2]))
         return np.asarray(weights * np.log((from_gaps + from_swings + 1e-3) / (indices + 1e-3)))
 
     # Faster swings cannot be told from uneven gaps, nor slower ones from the profile.
@@ -61,7 +61,7 @@ def _gap_dispersion(requests: Floats, cv: float) -> Floats:
     return np.asarray(np.maximum(variance / requests, 0))
 
 
-def _swing_variance(windows_s: Floats, sigma: float, tau_s: float) -> Floats:
+def swing_variance(windows_s: Floats, sigma: float, tau_s: float) -> Floats:
     """The variance of a window's mean rate over its square: the log-normal's covariance, averaged over all lags."""
     lags = _LAGS**3  # Dense near zero, where a long window's covariance lies.
     covariance = np.expm1(sigma**2 * np.exp(-np.outer(windows_s, lags) / tau_s))

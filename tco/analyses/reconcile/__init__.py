@@ -25,13 +25,17 @@ from tco.cost.lines import Bill
 from tco.curves.observations import Observations
 from tco.errors import InputError
 from tco.finding import Finding
-from tco.scenario.changes import with_changes
+from tco.scenario.candidate import Candidate
+from tco.scenario.changes import stated, with_changes
 from tco.scenario.model import Scenario
 from tco.scenario.targets import QualityGate
+from tco.sizing.task import Method
 from tco.text import first_few
 from tco.units import HOURS_PER_MONTH, SECONDS_PER_HOUR, SECONDS_PER_MONTH, SECONDS_PER_WEEK
 
 BILLED_SHARE = 0.99
+LIKELY_PRICE_FACTOR = 2.0
+"""An assumption: a bill further than this from the plan's rates is more likely to be for something else."""
 MOST_AUTOSCALED = 100_000
 
 
@@ -52,15 +56,20 @@ def reconcile(
     months = observed.observed_s / SECONDS_PER_MONTH
     planned = _planned_month(comparison, plan)
     change = TrafficChange(comparison, observed, planned.cached_prompt_share or 0.0, plan.has_prompts)
-    steps, unsized = change.steps, _unsized(plan, planned, observed)
+    steps, unsized = change.steps, _unsized(plan)
     lone = with_changes(_alone(comparison.scenario, plan.name), unsized)
-    traffic_now = _of_traffic(steps[-1].after if steps else {})
-    needed = planner.fleets([with_changes(lone, traffic_now)], "sampled")[0][plan.name]
+    ceiling, traffic_now = _higher_ceiling(plan, planned, observed), steps[-1].after if steps else {}
+    (needed,) = _fleets_for(planner, lone, ceiling, [traffic_now], "sampled")
+    if needed.candidate.fleet != lone.candidates[0].fleet:
+        unsized |= ceiling
 
-    ran = _bill_at_plan_prices(needed if needed.usage else plan, observed)
-    unbilled = ran.total - ran.category("rental") if matched else 0.0
+    ran = _bill_at_plan_prices(needed if needed.usage else plan, lone.candidates[0], observed)
+    rental = ran.category("rental")
+    unbilled = ran.total - rental if matched else 0.0
+    price_factor = matched.effective_cost / months / rental if matched and rental else 1.0
     actual_cost = matched.effective_cost / months + unbilled if matched else ran.total
-    variance, unserved = _traffic_variance(planner, lone, steps, ran.total - planned.monthly_cost)
+    fleets = _fleets_for(planner, lone, ceiling, [keys for step in steps for keys in (step.before, step.after)])
+    variance, unserved = _traffic_variance(steps, fleets, ran.total - planned.monthly_cost)
     variance["efficiency"] = ran.total - planned.monthly_cost - math.fsum(variance.values())
     variance["price"] = actual_cost - ran.total
 
@@ -76,7 +85,9 @@ def reconcile(
     )
     prediction = predict(planner, lone, change)
     findings = [*observed.findings, *unserved, *_doubts(observed, whole_s, planned, prediction)]
-    if candidate is None and len(_fleets(comparison)) > 1:
+    if not 1 / LIKELY_PRICE_FACTOR <= price_factor <= LIKELY_PRICE_FACTOR:
+        findings.append(Finding("bill_far_from_plan", factor=price_factor))
+    if candidate is None and sum(not each.candidate.api for each in comparison.candidates) > 1:
         findings.insert(0, Finding("candidate_assumed", name=plan.name))
     return Reconciliation(
         comparison=comparison,
@@ -90,7 +101,9 @@ def reconcile(
         variance={cause: variance.get(cause, 0.0) for cause in CAUSES},
         prediction=prediction,
         needed=needed,
-        updated=with_changes(comparison.stated, unsized | traffic_now | _billed_rates(plan, ran, matched, months)),
+        updated=with_changes(
+            comparison.stated, unsized | _of_traffic(traffic_now) | _billed_rates(plan, matched, price_factor)
+        ),
         findings=tuple(findings),
     )
 
@@ -115,6 +128,11 @@ def _planned_fleet(comparison: Comparison, name: str | None) -> CandidateResult:
     fleets = {result.name: result for result in _fleets(comparison)}
     if not fleets:
         raise ScenarioError("has no fleet of one kind of replica, which observations describe. Add the one that ran.")
+    if name not in fleets and any(each.name == name for each in comparison.candidates):
+        raise ScenarioError(
+            f"{name!r} is a hosted API or a hybrid, and an observation table shows one kind of replica, not what went "
+            "elsewhere. To reconcile one pool, give it a plan with its own part of the traffic."
+        )
     name = name or (next(iter(fleets)) if len(fleets) == 1 else comparison.recommended)
     if name not in fleets:
         names = first_few(list(fleets), 20, repr)
@@ -144,16 +162,40 @@ def _alone(scenario: Scenario, name: str) -> Scenario:
     return scenario.model_copy(update={"candidates": (scenario.named(name),), "quality": QualityGate(), "ranges": {}})
 
 
-def _unsized(plan: CandidateResult, planned: Month, observed: Observations) -> dict[str, Any]:
-    """The keys that leave the fleet's size to be found. An autoscaler's ceiling rises with the work, or what ran."""
-    own = f"candidate.{plan.name}.fleet"
+def _unsized(plan: CandidateResult) -> dict[str, Any]:
+    """The keys that leave the fleet's size to be found. A reserved base is not chosen again in hindsight."""
+    own, rent = f"candidate.{plan.name}", plan.candidate.rent
+    is_reserved = rent and rent.reserved_hourly is not None
+    base = {f"{own}.rent.reserved_replicas": plan.pools[0].reserved_replicas} if is_reserved else {}
+    return {f"{own}.fleet.replicas": None, **base}
+
+
+def _higher_ceiling(plan: CandidateResult, planned: Month, observed: Observations) -> dict[str, Any]:
+    """An autoscaler's, in step with the work or with what ran. Empty when neither calls for one."""
     if (autoscale := plan.candidate.fleet.autoscale) is None:
-        return {f"{own}.replicas": None}
+        return {}
     lengths = zip(observed.mean_lengths, (planned.input_tokens, planned.output_tokens), strict=True)
     longer = max((seen / meant for seen, meant in lengths if meant), default=1.0)
     growth = observed.requests.sum() / observed.observed_s * SECONDS_PER_MONTH / planned.requests * longer
-    most = max(autoscale.max, round(autoscale.max * growth), round(observed.replicas.max()) - plan.spare_replicas)
-    return {f"{own}.autoscale.max": min(most, MOST_AUTOSCALED)}
+    most = min(
+        max(round(autoscale.max * growth), round(observed.replicas.max()) - plan.spare_replicas), MOST_AUTOSCALED
+    )
+    own = f"candidate.{plan.name}.fleet.autoscale"
+    initial = autoscale.initial and autoscale.initial * most // autoscale.max
+    return {f"{own}.max": most, f"{own}.initial": initial} if most > autoscale.max else {}
+
+
+def _fleets_for(
+    planner: Planner, lone: Scenario, ceiling: dict[str, Any], traffics: Sequence[Keys], method: Method = "quick"
+) -> list[CandidateResult]:
+    """A ceiling is raised only where the plan's fails, since an autoscaler that overshoots costs more without it."""
+    name, scenarios = lone.candidates[0].name, [with_changes(lone, _of_traffic(keys)) for keys in traffics]
+    fleets = [each[name] for each in planner.fleets(scenarios, method)]
+    failed = [at for at, fleet in enumerate(fleets) if ceiling and fleet.status == "fails_slo"]
+    raised = planner.fleets([with_changes(scenarios[at], ceiling) for at in failed], method)
+    for at, each in zip(failed, raised, strict=True):
+        fleets[at] = each[name]
+    return fleets
 
 
 def _of_traffic(keys: Keys) -> dict[str, Any]:
@@ -161,11 +203,9 @@ def _of_traffic(keys: Keys) -> dict[str, Any]:
 
 
 def _traffic_variance(
-    planner: Planner, lone: Scenario, steps: Sequence[Step], whole: float
+    steps: Sequence[Step], fleets: Sequence[CandidateResult], whole: float
 ) -> tuple[dict[str, float], list[Finding]]:
-    """A cause after which no fleet meets the SLO takes all that is left of `whole`."""
-    scenarios = [with_changes(lone, _of_traffic(keys)) for step in steps for keys in (step.before, step.after)]
-    fleets = [each[lone.candidates[0].name] for each in planner.fleets(scenarios)]
+    """`fleets` are from before and after each step. A cause after which none passes takes the rest of `whole`."""
     variance: dict[str, float] = {}
     for step, before, after in zip(steps, fleets[::2], fleets[1::2], strict=True):
         if not (before.bill and after.bill) or before.status != after.status == "fails_slo":
@@ -175,7 +215,7 @@ def _traffic_variance(
     return variance, []
 
 
-def _bill_at_plan_prices(like: CandidateResult, observed: Observations) -> Bill:
+def _bill_at_plan_prices(like: CandidateResult, prices: Candidate, observed: Observations) -> Bill:
     """Of the observed replica-hours, with the energy of `like`. A moment's overlap of two replicas buys no server."""
     pool, hours_at_size = like.pools[0], Counter[int]()
     assert pool.usage, "only a sized fleet has usage"
@@ -184,26 +224,23 @@ def _bill_at_plan_prices(like: CandidateResult, observed: Observations) -> Bill:
         fewer, part = int(mean), mean % 1
         hours_at_size.update({fewer: hours * (1 - part), fewer + 1: hours * part})
     sizes = tuple(sorted((size, float(hours)) for size, hours in hours_at_size.items() if hours > 0))
-    bill = pool.using(replace(pool.usage, replicas=sizes[-1][0], spare_replicas=0, hours_at_size=sizes)).bill
+    bill = pool.using(replace(pool.usage, replicas=sizes[-1][0], spare_replicas=0, hours_at_size=sizes), prices).bill
     assert bill, "a planned fleet has a price"
     return bill
 
 
-def _billed_rates(plan: CandidateResult, ran: Bill, matched: MatchedBill | None, months: float) -> dict[str, Any]:
-    """The plan's rates, each moved by as much as the bill moved their total."""
-    rent, rental = plan.candidate.rent, ran.category("rental")
-    if (
-        not (matched and rent and rental)
-        or abs((factor := matched.effective_cost / months / rental) - 1) <= SAME_WITHIN
-    ):
+def _billed_rates(plan: CandidateResult, matched: MatchedBill | None, factor: float) -> dict[str, Any]:
+    """The plan's rates, each moved by as much as the bill moved their total, in place of any list's."""
+    if not (matched and (rent := plan.candidate.rent)) or abs(factor - 1) <= SAME_WITHIN:
         return {}
     rates = {
         key: float(f"{max(getattr(rent, key) * factor, 0):.4g}")
         for key in ("hourly", "reserved_hourly", "extras_per_month")
         if getattr(rent, key)
     }
-    own = f"candidate.{plan.name}"
-    return {f"{own}.rent.{key}": rate for key, rate in rates.items()} | {f"{own}.price_source": matched.path.name}
+    own, table = f"candidate.{plan.name}", stated(rent) | rates
+    source = {f"{own}.price_source": matched.path.name, f"{own}.priced_on": None}
+    return {f"{own}.rent.{key}": value for key, value in table.items()} | source
 
 
 def _doubts(observed: Observations, whole_s: float, planned: Month, prediction: Prediction) -> Iterator[Finding]:

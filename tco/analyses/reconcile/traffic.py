@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from tco.analyses.reconcile.week import Week
 from tco.arrays import Floats, Tokens
 from tco.comparison.results import Comparison
 from tco.curves.observations import Observations
 from tco.scenario.changes import stated
 from tco.scenario.traffic import MAX_TOKENS, Traffic
 from tco.traffic.demand import even_edges
-from tco.units import HOURS_PER_WEEK, SECONDS_PER_DAY, SECONDS_PER_HOUR
+from tco.units import SECONDS_PER_DAY, SECONDS_PER_HOUR
 
 Keys = dict[str, Any]
 """Of `[traffic]`. None removes a key."""
 
 SAME_WITHIN = 0.01
 """A smaller change is noise, which could still tip a fleet over by a whole replica."""
-SAME_SHAPE_WITHIN = 0.05
 MOST_CACHED = 0.999
 _WIDEST_P95 = 3.8
 _EPOCH_HOUR_OF_WEEK = 72
@@ -33,48 +33,6 @@ class Step:
     cause: str
     before: Keys
     after: Keys
-
-
-@dataclass(frozen=True)
-class Week:
-    """Hours of traffic, as one week."""
-
-    mean_rps: float
-    profile: Floats
-    """From Monday 00:00, with a mean of 1."""
-
-    @staticmethod
-    def of(edges_s: Floats, requests: Floats, seconds: Floats, first_hour: int = 0) -> "Week":
-        """Each hour of the week weighs the same, however often it was seen. The week has the same spread of rates as
-        all the hours, their highest included, in the order of the mean week's."""
-        hours = np.flatnonzero(seconds >= seconds.max() / 2)
-        rate_rps = requests[hours] / seconds[hours]
-        of_week = (edges_s[hours] // SECONDS_PER_HOUR + first_hour).astype(int) % HOURS_PER_WEEK
-        counts = np.bincount(of_week, minlength=HOURS_PER_WEEK)
-        weights = seconds[hours] / counts[of_week]
-        rising = np.argsort(rate_rps)
-        middles = (np.arange(HOURS_PER_WEEK) + 0.5) / HOURS_PER_WEEK * weights.sum()
-        rates_rps = rate_rps[rising][np.searchsorted(weights[rising].cumsum(), middles)]
-        rates_rps[-1] = rate_rps.max()
-        typical_rps = np.bincount(of_week, rate_rps, HOURS_PER_WEEK) / np.maximum(counts, 1)
-        daily_rps = np.bincount(of_week % 24, rate_rps, 24) / np.maximum(np.bincount(of_week % 24, minlength=24), 1)
-        ranks = np.argsort(np.argsort(np.where(counts > 0, typical_rps, np.resize(daily_rps, HOURS_PER_WEEK))))
-        if not rates_rps.any():
-            return Week(float(requests.sum() / seconds.sum()), np.ones(HOURS_PER_WEEK))
-        return Week(float(np.average(rate_rps, weights=weights)), rates_rps[ranks] / rates_rps.mean())
-
-    def is_shaped_like(self, other: "Week") -> bool:
-        """Whenever its busy hours fall, since the plan's clock need not be UTC."""
-        mine, theirs = np.sort(self.profile), np.sort(other.profile)
-        return bool(max(np.abs(mine - theirs).mean(), abs(mine[-1] / theirs[-1] - 1)) <= SAME_SHAPE_WITHIN)
-
-    @property
-    def keys(self) -> Keys:
-        is_flat = np.ptp(self.profile) <= SAME_WITHIN
-        profile = "flat" if is_flat else self.profile.round(3).tolist()
-        return {"requests_per_day": _rounded(self.mean_rps * SECONDS_PER_DAY), "profile": profile} | dict.fromkeys(
-            ("duration_s", "events", "log_span_s")
-        )
 
 
 @dataclass(frozen=True)
@@ -138,7 +96,7 @@ class TrafficChange:
     @property
     def _as_profile(self) -> Keys:
         """The plan's log, at the observed volume."""
-        return Week(self._observed_week.mean_rps, self._planned_week.profile).keys
+        return _profile_keys(Week(self._observed_week.mean_rps, self._planned_week.profile))
 
     @cached_property
     def _planned_week(self) -> Week:
@@ -161,14 +119,22 @@ class TrafficChange:
 
     def _volume(self) -> Keys:
         """Windows of several hours cannot show the shape of a day, so the plan's stands."""
-        planned, observed = self._planned_week, self._observed_week
+        planned, demand = self._planned_week, self.comparison.demand
+        factor = self._observed_week.mean_rps / planned.mean_rps
+        observed = self._observed_week.without(demand.times(factor).bursts, planned)
         if np.median(self.observed.duration_s) <= 2 * SECONDS_PER_HOUR and not observed.is_shaped_like(planned):
-            return (self.plain if self.comparison.demand.log else {}) | observed.keys
-        if abs((factor := observed.mean_rps / planned.mean_rps) - 1) <= SAME_WITHIN:
+            return (self.plain if demand.log else {}) | _profile_keys(observed)
+        if abs(factor - 1) <= SAME_WITHIN:
             return {}
         if self._traffic.trace:
             return {"trace_scale": _rounded(self._traffic.trace_scale * factor)}
-        return {"requests_per_day": _rounded(self.comparison.demand.mean_rps * SECONDS_PER_DAY * factor)}
+        return {"requests_per_day": _rounded(demand.mean_rps * SECONDS_PER_DAY * factor)}
+
+
+def _profile_keys(week: Week) -> Keys:
+    profile = "flat" if np.ptp(week.profile) <= SAME_WITHIN else week.profile.round(3).tolist()
+    volume = {"requests_per_day": _rounded(week.mean_rps * SECONDS_PER_DAY), "profile": profile}
+    return volume | dict.fromkeys(("duration_s", "events", "log_span_s"))
 
 
 def _spread(tokens: Tokens) -> Keys:

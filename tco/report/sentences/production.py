@@ -70,7 +70,7 @@ def requests_derived(server: str, output_tokens: float) -> str:
 @warning
 def candidate_assumed(name: str, place: Place) -> str:
     mend = "choose it above" if place == "app" else "name it with --candidate"
-    return f"The fleet that ran is taken to be {name}, the plan's winner. If it was another, {mend}."
+    return f"The fleet that ran is taken to be {name}. If it was another, {mend}."
 
 
 @warning
@@ -86,6 +86,15 @@ def bill_covers_part(share: float) -> str:
     return (
         f"The bill has matching charges for {percent(share)} of the observed time, and only that part is reconciled. "
         "For the rest, give a bill that covers it, or check the filters."
+    )
+
+
+@warning
+def bill_far_from_plan(factor: float) -> str:
+    doubt = "also match other work" if factor > 1 else "miss some of this fleet's charges"
+    return (
+        f"The bill comes to {percent(factor)} of what these replica-hours cost at the plan's rates, and all the "
+        f"difference counts as price. Check what matched: the filters may {doubt}."
     )
 
 

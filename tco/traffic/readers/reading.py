@@ -14,6 +14,7 @@ from tco.curves.columns import LATENCIES, column_of
 from tco.curves.mapping import LOADS, THROUGHPUTS
 from tco.curves.observations import Observations, is_observation_table, observations_of
 from tco.curves.power_log import is_power_log
+from tco.curves.readers.unread_tools import refuse_by_name
 from tco.curves.suggestions import suggested_name
 from tco.curves.table import is_table
 from tco.errors import InputError
@@ -84,9 +85,12 @@ def read_observed(path: Path, options: LogOptions = AS_FOUND) -> Observations:
     table = joined(list(_parts(path, start, options)))
     if _is_observed(table, options):
         return observations_of(table)
+    if not time_headers(table.headers):
+        refuse_by_name(path)
     if _has_a_row_a_request(table, options):
         raise InputError(
-            f"{path}: is a log of requests, which shows no replicas. Give the table that tco observe writes."
+            f"{path}: is a log of requests or a benchmark, which shows no fleet over time. Give the table that tco "
+            "observe writes."
         )
     return observations_of_export(export_of([table], options))
 

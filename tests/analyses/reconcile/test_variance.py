@@ -119,6 +119,30 @@ def test_shared_prefixes_are_held_to_the_hit_rate_that_the_plan_simulated(folder
     assert found.planned.cached_prompt_share == approx(0.5, abs=0.01) and found.updated.traffic.prefixes
 
 
+def test_a_bill_that_is_hardly_this_fleets_is_doubted(folder):
+    found = reconciled(folder, month(replicas=needed(folder)), [charge(day, 9000) for day in range(30)])
+    assert [finding.code for finding in found.findings] == ["bill_far_from_plan"]
+
+
+def test_a_bill_moves_the_price_of_a_listed_instance_and_keeps_its_replicas(folder):
+    listed = candidate("gpu", rent={"instance": "aws/p5.48xlarge", "replicas_per_instance": 8}, priced_on="2020-01-01")
+    found = reconciled(folder, month(replicas=8), [charge(day, 40 * 24) for day in range(30)], fleet=listed)
+    updated = found.updated.named("gpu")
+    assert (updated.rent.hourly, updated.rent.replicas_per_instance, updated.priced_on) == (40, 8, None)
+
+
+def test_an_api_or_a_hybrid_is_refused_only_as_the_one_that_ran(folder):
+    api = {"name": "api", "api": {"input_per_m": 0.01, "output_per_m": 0.02}}
+    hybrid = {"name": "both", "hybrid": {"short": "gpu", "long": "api", "split_input_tokens": 500}}
+    comparison = PLANNER.compare(scenario(folder, GPU, api, hybrid, traffic=TRAFFIC), "quick")
+    found = reconcile(PLANNER, comparison, month(replicas=needed(folder) + 2))
+    assert_lands_on("efficiency", found)
+    assert [each.code for each in found.findings] == ["candidate_assumed"] and len(found.updated.candidates) == 3
+    for name in ("api", "both"):
+        with pytest.raises(tco.InputError, match="hosted API or a hybrid"):
+            reconcile(PLANNER, comparison, month(), candidate=name)
+
+
 def test_several_workloads_are_refused(folder):
     workloads = [{"name": name, "traffic": scenario_keys(traffic={"rate_rps": 1})["traffic"]} for name in "ab"]
     plan = scenario_from_dict({"workload": workloads, "candidate": [GPU]}, origin="plan", folder=folder)
@@ -166,6 +190,8 @@ def test_the_command_writes_its_reports_and_a_scenario_that_sizes_to_the_fleet_i
     page = (folder / "a.html").read_text(encoding="utf-8")
     assert "<svg" in page and "<b>Chat" not in page and "Efficiency" in page
     assert "over the planned" in " ".join(CliRunner().invoke(app, command).stdout.split())
-    for flags, message in {("--out", "next.toml"): "a new file", ("--candidate", "tpu"): "'gpu', 'cpu'"}.items():
+    write_bill(folder / "bill.csv", [charge(0, 1)])
+    slips = {("--out", "next.toml"): "a new file", ("--candidate", "tpu"): "'gpu', 'cpu'"}
+    for flags, message in (slips | {("--actual", "bill.csv"): "with --bill"}).items():
         refused = CliRunner().invoke(app, [*command, *flags])
         assert refused.exit_code == 2 and message in refused.stderr
