@@ -149,12 +149,23 @@ class ScenarioFlags:
         for flag, changes in self._changes(scenario):
             scenario = with_changes(scenario, changes, origin=flag)
         scenario = with_settings(scenario, self.settings or ())
-        if self.trace and scenario.traffic.trace:
-            from tco.traffic.readers.options import LogOptions
-            from tco.traffic.readers.reading import ask_about_series
+        return with_changes(scenario, self._from_series(scenario), origin="--trace") if self.trace else scenario
 
-            ask_about_series(scenario.traffic.trace, LogOptions.of(scenario.traffic))
-        return scenario
+    def _from_series(self, scenario: "Scenario") -> dict[str, Any]:
+        """The lengths that `--trace` shows go before the scenario's, and other flags before both."""
+        from tco.traffic.logged import giving_way_to
+        from tco.traffic.readers.options import LogOptions
+        from tco.traffic.readers.reading import ask_about_series
+
+        traffic = scenario.traffic
+        if not (series := traffic.trace and ask_about_series(traffic.trace, LogOptions.of(traffic))):
+            return {}
+        return {
+            f"traffic.{key}": value
+            for key, value in giving_way_to(series, traffic).items()
+            if not getattr(self, key, None)
+            and not any(each.startswith(f"traffic.{key}") for each in self.settings or ())
+        }
 
     def _changes(self, scenario: "Scenario") -> Iterator[tuple[str, dict[str, Any]]]:
         if self.trace and self.requests_per_day is not None:

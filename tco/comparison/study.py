@@ -151,7 +151,8 @@ def resolve(stated: Scenario, sources: Sources) -> Study:
     has_tokens = has_prompts and any(_has_replies(priced, each.traffic, curves, log) for each, log, _ in logged)
     sections, logs = [], []
     for as_stated, (section, log, taken) in zip(stated.every_workload, logged, strict=True):
-        found = (*taken, *_without_effect(as_stated, log, has_prompts))
+        uses_profile = any(each.values.get("has_profile") for each in taken)
+        found = (*taken, *_without_effect(as_stated, None if uses_profile else log, has_prompts))
         notices += (each.about(section.name) for each in found) if len(logged) > 1 else found
         sections.append(_with_defaults(section, curves, has_prompts, has_tokens, log))
         logs.append(_without_lengths(log) if isinstance(log, Trace) and not has_prompts else log)

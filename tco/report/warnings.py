@@ -27,6 +27,7 @@ _GRAVE = {
     "stray_times": "rows far from the rest in time were left out of the trace",
     "sessions_spread": "sessions have no start times, so the volume is made up",
     "series_added": "several series were added up (see `tco inspect`)",
+    "coarse_series": "the series' steps are too long to show the busy hour",
     "series_gaps": "the series has gaps, across which its last rate is carried",
     "series_unused": "some of the series' columns were not used (see `tco inspect`)",
     "rate_unit_assumed": "the series names no unit, and the volume depends on it (set traffic.trace_unit)",

@@ -13,7 +13,7 @@ from tco.scenario.traffic import MAX_TURNS, Bursts, LengthSpread, Traffic
 from tco.traffic.burst_fit import FEWEST_WINDOWS, Dispersion, fitted_bursts
 from tco.traffic.demand import RatePath, even_edges
 from tco.traffic.lengths import length_table
-from tco.traffic.logged import MOST_CACHED_SHARE
+from tco.traffic.logged import MOST_CACHED_SHARE, coarse_steps
 from tco.traffic.presets import preset_bursts
 from tco.traffic.rate_series import RateSeries
 from tco.traffic.readers.options import AS_FOUND, LogOptions
@@ -82,7 +82,7 @@ def describe_traffic(path: Path, options: LogOptions = AS_FOUND) -> TrafficDescr
     if log.cached_share and not {"conversations", "prefixes"} & settings.keys():
         share = round(min(log.cached_share, MOST_CACHED_SHARE), 3)
         settings["cached_prompt_share"] = share, Finding("remark_cached_share")
-    is_short = "log_span_s" in settings
+    short = [Finding("short_trace", span_s=log.span_s, origin=str(path))] * ("log_span_s" in settings)
     return TrafficDescription(
         path=path,
         format=log.format,
@@ -95,7 +95,7 @@ def describe_traffic(path: Path, options: LogOptions = AS_FOUND) -> TrafficDescr
         settings=settings,
         trend=trend,
         reuse=reuse,
-        notices=(*log.notices, *([Finding("short_trace", span_s=log.span_s, origin=str(path))] if is_short else ())),
+        notices=(*log.notices, *short, *coarse_steps(log)),
     )
 
 
@@ -120,6 +120,8 @@ def _volume(placed: PlacedLog, trend: Trend | None) -> dict[str, Setting]:
             Finding("remark_bursts", is_fitted=bool(bursts), has_gaps=isinstance(log, Trace)),
         ),
     }
+    if isinstance(log, RateSeries) and not log.shows_hours:
+        settings["profile"] = Traffic().profile, Finding("remark_profile_assumed")
     if hours < HOURS_PER_WEEK:
         settings["log_span_s"] = _rounded(log.span_s), Finding("remark_log_span")
     return settings
@@ -147,7 +149,7 @@ def _bursts(log: Trace | RateSeries, expected: RatePath, has_profile: bool) -> B
         shortest_s, cv = max(span_s / requests, span_s / _MOST_WINDOWS), None
     else:
         shortest_s, cv = (
-            max(float(np.median(np.diff(log.edges_s))), span_s / _MOST_WINDOWS),
+            max(log.step_s, span_s / _MOST_WINDOWS),
             preset_bursts("typical", 1).cv,
         )
     windows_s = shortest_s * 2.0 ** np.arange(24)

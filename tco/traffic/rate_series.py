@@ -3,8 +3,11 @@
 import hashlib
 from dataclasses import dataclass
 
+import numpy as np
+
 from tco.arrays import Floats
 from tco.finding import Finding
+from tco.units import SECONDS_PER_HOUR
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,6 +26,15 @@ class RateSeries:
     @property
     def span_s(self) -> float:
         return float(self.edges_s[-1])
+
+    @property
+    def step_s(self) -> float:
+        return float(np.median(np.diff(self.edges_s)))
+
+    @property
+    def shows_hours(self) -> bool:
+        """False for daily totals, on a day of 23 hours too."""
+        return self.step_s < 23 * SECONDS_PER_HOUR
 
     def __repr__(self) -> str:
         digest = hashlib.sha256(self.edges_s.tobytes() + self.rate_rps.tobytes()).hexdigest()

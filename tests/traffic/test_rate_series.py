@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 from typer.testing import CliRunner
 
+from tco.cli.options import ScenarioFlags
 from tco.cli.program import app
 from tco.comparison.sources import Sources
 from tco.comparison.study import resolve
@@ -211,3 +212,20 @@ def test_an_export_with_its_own_legends_is_mapped(path):
     observed = read_observed(path, LogOptions("per_min", columns.model_copy(update={"replicas": ("pods",)})))
     assert (observed.input_tokens, observed.output_tokens) == (approx(100), approx(10))
     assert (observed.start_s[0], observed.requests[0]) == (1_772_409_600, approx(36_000, rel=0.05))
+
+
+def test_daily_totals_keep_their_requests_and_take_the_profiles_peak(path):
+    save(path, joined([["date", "requests_per_day"], *([f"2026-03-0{day}", 86_400 * day] for day in (2, 3, 4))]))
+    _, log, findings = with_log(Traffic(trace=path, profile=(0,) * 12 + (1,) * 12), read_traffic_log(path))
+    assert log.rate_rps.tolist() == approx([2 * day * (hour >= 12) for day in (2, 3, 4) for hour in range(24)])
+    assert [each.code for each in findings] == ["coarse_series"]
+    assert describe_traffic(path).table["profile"] == "chat"
+
+
+def test_a_series_given_by_the_flag_sets_the_mean_lengths_unless_a_flag_does(path):
+    traffic = {"input_tokens": {"mean": 700, "p95": 2000}, "output_tokens": 50, "cached_prompt_share": 0.9}
+    scenario = Scenario(traffic=traffic, candidate=[{"name": "api", "api": {"input_per_m": 1, "output_per_m": 3}}])
+    month(path, *OBSERVED)
+    taken = resolve(ScenarioFlags(trace=path).applied_to(scenario), Sources()).scenario.traffic
+    assert (taken.input_tokens.p95, taken.output_tokens, taken.cached_prompt_share) == approx((4000, 210, 0.25))
+    assert ScenarioFlags(trace=path, output_tokens=70).applied_to(scenario).traffic.output_tokens == 70

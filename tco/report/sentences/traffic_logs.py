@@ -128,6 +128,19 @@ def series_gaps(origin: str, missing_s: float, whole_s: float, longest_s: float,
 
 
 @warning
+def coarse_series(step_s: float, has_profile: bool) -> str:
+    effect = (
+        "traffic.profile is assumed within each step"
+        if has_profile
+        else "The rate is taken as even within each step, so the fleet may be too small"
+    )
+    return (
+        f"The series' steps of {log_duration(step_s)} do not show its busy hour. {effect}. Export it in steps of an "
+        "hour or less."
+    )
+
+
+@warning
 def sessions_spread(origin: str, sessions: int) -> str:
     return (
         f"{origin}: its times count from each session's start, so it shows no volume. Its {sessions:,} sessions are "
@@ -195,6 +208,11 @@ def remark_profile(hours: int, is_dated: bool) -> str:
         return "The log is under a day, so it shows no daily rhythm."
     start = "Monday at 00:00" if hours == HOURS_PER_WEEK else "00:00"
     return f"One multiplier an hour, from {start if is_dated else 'the start of the log, which has no dates'}."
+
+
+@words
+def remark_profile_assumed() -> str:
+    return "Assumed: the log's steps are too long to show a day's rhythm."
 
 
 @words

@@ -70,11 +70,12 @@ def read_placed_log(path: Path, options: LogOptions = AS_FOUND) -> PlacedLog:
     return PlacedLog(*series_of_export(export_of([joined([first, *parts])], options), layout))
 
 
-def ask_about_series(path: Path, options: LogOptions) -> None:
-    """Raises the question that a rate series leaves open, for a file that is being put into a scenario."""
+def ask_about_series(path: Path, options: LogOptions) -> RateSeries | None:
+    """For a file that is being put into a scenario: raises what a series leaves open. None for a log of requests."""
     start = _start(path)
     if is_prometheus(start) or not _has_a_row_a_request(next(_parts(path, start, options)), options):
-        read_placed_log(path, options)
+        return log if isinstance(log := read_traffic_log(path, options), RateSeries) else None
+    return None
 
 
 def read_observed(path: Path, options: LogOptions = AS_FOUND) -> Observations:
