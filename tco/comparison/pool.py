@@ -68,7 +68,7 @@ class PoolResult:
     @property
     def replica_hours(self) -> float:
         """Those that are paid for."""
-        return pricing.paid_hours(self.candidate, self.usage) if self.usage else 0.0
+        return float(pricing.paid_hours(self.candidate, self.usage)) if self.usage else 0.0
 
     @property
     def servers(self) -> int | None:

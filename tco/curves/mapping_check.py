@@ -1,6 +1,7 @@
 """Whether a table's own figures bear its mapping out. If not, another unit or denominator often explains it."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +27,7 @@ from tco.curves.streaming import FASTEST_TOKEN_MS
 from tco.curves.suggestions import time_unit_in
 from tco.curves.table_rows import Row, load_word, point_of, rows_of
 from tco.errors import InputError
+from tco.files.headers import Header
 from tco.files.table import Table
 
 _ROWS_CHECKED = 200
@@ -34,6 +36,7 @@ _KEEPS_UP = 0.6
 _SAME_SPEED = 1.5
 _TAIL_OVER_MEAN = (0.6, 10)
 _PER_USER = "output_tokens_per_s_per_user"
+_REPLY_CAP = re.compile(r"max_(?:(?:new|output|completion)_)?tokens|(?:n|num)_predict")
 _MEANINGS = {
     "output_tokens_per_s": "the whole replica's output tokens a second",
     "requests_per_s": "requests a second",
@@ -51,19 +54,26 @@ def checked_taking(table: Table, stated: Stated, path: Path | None) -> Taking:
     taking = _with_load_words(table, taking_of(table, stated))
     certain = {name: taken for name, taken in taking.items() if not taken.is_suggested}
     sample = table.where(np.arange(len(table)) % math.ceil(len(table) / _ROWS_CHECKED) == 0)
+    if "input_tokens" in taking and "output_tokens" not in stated and (cap := _reply_cap(table, taking)):
+        doubt = f"{cap.text!r} only caps the replies. If they were shorter, give their mean as output_tokens=NUMBER."
+        raise MappingError(proposal_of(table, taking | {"output_tokens": Taken(cap)}, doubt), path)
     if all(map(_has_our_name, taking.items())) and not missing_from(taking):
         return taking
     agrees = _agrees(sample, taking)
-    unitless = [name for name in _without_unit(taking) if taking[name].is_suggested]
+    unitless = [name for name in _without_unit(sample, taking) if taking[name].is_suggested]
     if agrees and not unitless and not missing_from(taking):
         return taking
-    if certain != taking and not missing_from(certain):
+    lacks_lengths = "input_tokens" not in taking and any(name.startswith(("ttft", "tpot")) for name in taking)
+    if certain != taking and not missing_from(certain) and not lacks_lengths:
         taking, unitless, agrees = certain, [], _agrees(sample, certain)
-    if agrees is False and (mended := next((each for each in _others(taking) if _agrees(sample, each[0])), None)):
-        raise MappingError(proposal_of(table, *mended), path)
+    for other, reasons in _others(sample, taking) if agrees is False else ():
+        if _agrees(sample, other, is_in_doubt=True):
+            raise MappingError(proposal_of(table, other, f"by Little's law, {', and '.join(reasons)}."), path)
     if unitless:
-        in_ms = taking | {name: replace(taking[name], unit="ms") for name in unitless}
-        raise MappingError(proposal_of(table, in_ms, f"{_listed(taking, unitless)} gives no unit. Is it ms?"), path)
+        ways = {unit: taking | {name: replace(taking[name], unit=unit) for name in unitless} for unit in ("ms", "s")}
+        unit = "s" if agrees is False and _agrees(sample, ways["s"]) is None else "ms"
+        doubt = f"{_listed(taking, unitless)} gives no unit. Is it {unit}?"
+        raise MappingError(proposal_of(table, ways[unit], doubt), path)
     if missing_from(taking):
         raise MappingError(proposal_of(table, taking), path)
     if taking != certain:
@@ -89,35 +99,57 @@ def _with_load_words(table: Table, taking: Taking) -> Taking:
     return taking
 
 
-def _without_unit(taking: Taking) -> list[str]:
+def _reply_cap(table: Table, taking: Taking) -> Header | None:
+    """Where nothing else shows that there were replies, and the table would be read as embeddings."""
+    if any("output_tokens" in name for name in taking):
+        return None
+    return next((header for header in unused_headers(table, taking) if _REPLY_CAP.fullmatch(header.key)), None)
+
+
+def _without_unit(table: Table, taking: Taking) -> list[str]:
     return [
         name
         for name, taken in taking.items()
         if name in LATENCIES and taken.header and not taken.unit and not time_unit_in(taken.header)
+        if not table.texts(taken.header).str.contains("s$").any()
     ]
 
 
-def _others(taking: Taking) -> Iterator[tuple[Taking, str]]:
-    """Other readings of the same headers, each with what it would mean."""
-    unitless = _without_unit(taking)
+def _others(table: Table, taking: Taking) -> Iterator[tuple[Taking, list[str]]]:
+    """Other readings of the same headers, each with what it would mean. Single changes come first."""
+    units = list(_other_units(table, taking))
+    yield from ((other, [reason]) for other, reason in (*units, *_other_meanings(taking)))
+    for changed, first in units:
+        yield from ((other, [first, second]) for other, second in _other_meanings(changed))
+
+
+def _other_units(table: Table, taking: Taking) -> Iterator[tuple[Taking, str]]:
+    unitless = _without_unit(table, taking)
     for metrics in (("e2e", "ttft", "tpot"), ("e2e", "ttft"), ("e2e",)):
         names = [name for name in unitless if name.startswith(metrics)]
         for unit, word in (("s", "seconds"), ("us", "microseconds")) if names else ():
             changed = taking | {name: replace(taking[name], unit=unit) for name in names}
-            yield changed, f"by Little's law, {_listed(taking, names)} is in {word}, not ms."
+            yield changed, f"{_listed(taking, names)} is in {word}, not ms"
+
+
+def _other_meanings(taking: Taking) -> Iterator[tuple[Taking, str]]:
     for name in (each for each in _MEANINGS if each in taking):
         rest = {key: taken for key, taken in taking.items() if key != name}
         for other in _MEANINGS if not _has_our_name((name, taking[name])) else ():
             if other not in taking and (other != "total_tokens_per_s" or "input_tokens" in taking):
-                yield rest | {other: taking[name]}, f"by Little's law, {taking[name].text!r} is {_MEANINGS[other]}."
+                yield rest | {other: taking[name]}, f"{taking[name].text!r} is {_MEANINGS[other]}"
+    lengths = [name for name in ("input_tokens", "output_tokens") if name in taking and taking[name].header]
+    if "output_tokens" in lengths and not taking.keys().isdisjoint(("requests", "requests_sent")):
+        totals = {f"total_{name}" if name in lengths else name: taken for name, taken in taking.items()}
+        yield totals, f"{_listed(taking, lengths)} is a total over the run's requests"
 
 
 def _listed(taking: Taking, names: list[str]) -> str:
     return repr(taking[names[0]].text) + (f" (like {len(names) - 1} more)" if len(names) > 1 else "")
 
 
-def _agrees(table: Table, taking: Taking) -> bool | None:
-    """None when nothing can be checked."""
+def _agrees(table: Table, taking: Taking, is_in_doubt: bool = False) -> bool | None:
+    """None when nothing can be checked. `is_in_doubt` once the likeliest reading is contradicted."""
     if any(names[0] == "input_tokens" for names in missing_from(taking)):
         taking = taking | {"input_tokens": Taken(None, value=UNKNOWN)}
     try:
@@ -134,6 +166,8 @@ def _agrees(table: Table, taking: Taking) -> bool | None:
             return False
     if _slows_with_load([point for _, point in pairs]):
         return False
+    if is_in_doubt and not verdicts and _PER_USER in taking:
+        return _slows_with_load([replace(point, output_tokens_per_s=row.get(_PER_USER)) for row, point in pairs])
     return sum(verdicts) >= 0.75 * len(verdicts) if verdicts else None
 
 

@@ -32,6 +32,7 @@ _REWRITES = (
 _NOT_THE_FIGURE = frozenset({"min", "std", "sd", "stddev", "stdev", "ci", "var", "peak", "slo", "limit", "speedup"})
 _BYTES = frozenset({"bytes", "kb", "mb", "gb", "kbps", "mbps", "gbps"})
 _OFFERED = frozenset({"target", "offered", "requested", "arrival", "configured", "set"})
+_ACHIEVED = ("achieved", "actual", "measured")
 _STATISTIC = re.compile(r"p\d+|mean|max")
 
 
@@ -112,7 +113,7 @@ def _load(words: frozenset[str]) -> str | None:
         return "mean_in_flight" if is_measured else "concurrency"
     if "rate" in words and words - {"rate", "req"} <= _OFFERED:
         return "request_rate"
-    return "requests_per_s" if {"rate"} < words <= {"rate", "req", "achieved", "actual", "measured"} else None
+    return "requests_per_s" if words == {"achieved"} or {"rate"} < words <= {"rate", "req", *_ACHIEVED} else None
 
 
 def _length(words: frozenset[str]) -> str | None:
@@ -138,4 +139,6 @@ def _count(words: frozenset[str]) -> str | None:
 def _fact(words: frozenset[str]) -> str | None:
     if "hit" in words and words & {"cache", "prefix"}:
         return "cached_prompt_share"
+    if words - {"n", "num"} == {"gpus"} or words == {"gpu", "count"}:
+        return "devices"
     return "model" if {"model"} < words <= {"model", "name", "id"} else None

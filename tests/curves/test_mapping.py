@@ -109,6 +109,15 @@ def test_what_a_table_lacks_is_derived_from_what_it_has(tmp_path, headers):
         ({"users": "c", **LENGTHS, "qps": "rps", "latency": "e2e"}, "gives no unit"),
         ({"users": "c", "gen_len": "o", "qps": "rps", "latency": "e2e_s"}, "has no column input_tokens"),
         ({"users": "c", **LENGTHS, "tokens_per_s": "tps"}, "cannot confirm"),
+        ({"users": "c", **LENGTHS, "tokens_per_s": "user"}, "one user's tokens a second"),
+        ({"users": "c", **LENGTHS, "tokens_per_s": "user", "latency": "e2e_s"}, "in seconds, not ms, and"),
+        ({"users": "c", "isl": "i", "max_tokens": "o", "qps": "rps", "latency_s": "e2e_s"}, "only caps the replies"),
+        ({"users": "c", "Req/s": "rps", "osl_mean": "o", "TTFT (ms)": "ttft"}, "has no column input_tokens"),
+        (
+            {"users": "c", "prompt_tokens": "all_i", "completion_tokens": "all_o", "requests": "n"}
+            | {"tokens_per_s": "tps", "latency_s": "e2e_s"},
+            "is a total over the run's requests",
+        ),
     ],
 )
 def test_a_doubt_is_asked_about_and_both_answers_that_are_offered_work(tmp_path, headers, complaint):

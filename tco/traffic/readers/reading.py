@@ -113,7 +113,8 @@ def is_traffic_log(path: Path, options: LogOptions = AS_FOUND) -> bool:
     if not is_from_grafana and _is_of_a_benchmark(headers, is_json(start)):
         return False
     if not time_headers(headers):  # With both lengths, the reader then says how to name the time.
-        return roles >= _LENGTHS and not is_json(start) and not is_table(path)
+        is_summed = not {*LOADS, *THROUGHPUTS}.isdisjoint(map(suggested_name, headers))
+        return roles >= _LENGTHS and not (is_summed or is_json(start) or is_table(path))
     if not roles.isdisjoint(_LENGTHS) or "requests" in map(figure_named, headers):
         return True
     if not is_json(start) and re.search(r"[0-9] ?K? ?req/[smh]", start):
