@@ -46,6 +46,7 @@ def query(text, factor=1, unit=""):
         (minutes("messages per hour,errors per hour", "3600,9", "7200,9", "1800,9"), ["series_unused"]),
         (minutes("Traffic (per minute)", 60, 120, 30), []),
         (minutes("reqs_sec", 1, 2, 0.5), []),
+        ("chats_per_min,t_s\n60,0\n120,60\n30,120\n", []),
         (query(f"sum(rate({REQUESTS}[5m] offset 1w)) > 0"), []),
         (minutes(f"rate({REQUESTS}[1m]),rate(requests_failed_total[1m])", "1,9", "2,9", "0.5,9"), ["series_unused"]),
         (prometheus([10, 70, 190, 220], [3, 3, 3, 3], __name__=REQUESTS), ["series_added"]),

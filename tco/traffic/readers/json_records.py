@@ -18,7 +18,7 @@ from tco.files.table import TEXT, Table
 from tco.files.text import open_text, read_text
 from tco.traffic.readers.columns import role_of
 from tco.traffic.readers.options import LogOptions
-from tco.traffic.readers.series import figure_named, names_requests
+from tco.traffic.readers.series import figure_named, may_be_requests
 
 Record = dict[str, Any]
 _ROWS_PER_PART = 20_000
@@ -68,7 +68,7 @@ def record_parts(path: Path, start: str, options: LogOptions) -> Iterator[Table]
         return (
             role_of(header)
             or figure_named(header)
-            or (key if names_requests(header) or key in ("call_type", "spend") else "")
+            or (key if may_be_requests(header) or key in ("call_type", "spend") else "")
         )
 
     flat = (

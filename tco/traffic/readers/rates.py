@@ -19,7 +19,7 @@ from tco.traffic.readers.arrivals import without_strays
 from tco.traffic.readers.columns import CLOCK_ROLES, role_of
 from tco.traffic.readers.options import LogOptions, Mapped, ask_column, quoted
 from tco.traffic.readers.promql import query_of
-from tco.traffic.readers.series import Series, ask_unit, has_word, names_requests
+from tco.traffic.readers.series import Series, ask_unit, has_word, may_be_another_figure, names_requests
 from tco.traffic.readers.times import (
     LogTimes,
     check_span,
@@ -261,7 +261,7 @@ def _is_the_whole(series: Series, found: list[Series]) -> bool:
     if not _TOTAL.fullmatch(_legend(series)) or _names_no_part(series):
         return _names_no_part(series)
     holds_the_rest = sum(np.nansum(each.values) for each in found) <= (2 + _TOTAL_WITHIN) * np.nansum(series.values)
-    return bool(holds_the_rest) and not series.may_be_another_figure
+    return bool(holds_the_rest) and not may_be_another_figure(series.header)
 
 
 def _are_disjoint(series: list[Series], by_legend: bool = True) -> bool:

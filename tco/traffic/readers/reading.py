@@ -31,7 +31,7 @@ from tco.traffic.readers.options import AS_FOUND, LogOptions, Mapped
 from tco.traffic.readers.promql import query_of
 from tco.traffic.readers.rates import Export, export_of, is_locust_history
 from tco.traffic.readers.requests import trace_of
-from tco.traffic.readers.series import Series, figure_named, has_word, names_requests
+from tco.traffic.readers.series import Series, figure_named, has_word, may_be_requests
 from tco.traffic.readers.times import empty_rows, log_times, time_headers
 from tco.traffic.readers.windows import observations_of_export, series_of_export, series_of_observations
 from tco.traffic.trace import Trace
@@ -119,7 +119,9 @@ def is_traffic_log(path: Path, options: LogOptions = AS_FOUND) -> bool:
         return True
     if not is_json(start) and re.search(r"[0-9] ?K? ?req/[smh]", start):
         return True
-    may_be_a_rate = any(names_requests(header) and re.fullmatch(r"[\w :/()-]{1,40}", header.text) for header in headers)
+    may_be_a_rate = any(
+        may_be_requests(header) and re.fullmatch(r"[\w :/()-]{1,40}", header.text) for header in headers
+    )
     return (is_from_grafana or may_be_a_rate) and not is_power_log(path)
 
 

@@ -50,6 +50,16 @@ def names_requests(header: Header) -> bool:
     return has_word(header.key, f"{_REQUESTS}|count|value") and not has_word(header.key, _NOT_A_COUNT + "|id|index")
 
 
+def may_be_another_figure(header: Header) -> bool:
+    name = Header(header.text.partition("{")[0], 0)
+    return bool(_MAY_BE_ANOTHER_FIGURE.search(f"{name.key} {name.bracketed_unit}"))
+
+
+def may_be_requests(header: Header) -> bool:
+    """By a word for them, or by a rate's unit."""
+    return names_requests(header) or (bool(_header_unit(header)) and not may_be_another_figure(header))
+
+
 def figure_named(header: Header) -> str | None:
     """What a header alone shows its column to be: a key of `TraceColumns`, or a latency's column name."""
     if isinstance(header, Mapped):
@@ -154,17 +164,12 @@ class Series:
         if query := query_of(self.name):
             is_told = query.is_ratio or has_word(query.metrics[0], f"{_NOT_A_COUNT}|{_FAILURES}|seconds")
         elif _header_unit(self.header):
-            is_told = self.may_be_another_figure
+            is_told = may_be_another_figure(self.header)
         else:
             is_told = any(map(self.header.unit, ("ms", "w", "tokens/s"))) or self.header.key.endswith("pct")
             is_told &= not _IS_SCALED.search(self.name)
         is_told |= role_of(self.header) not in (None, "requests")
         return self.figure is None and self.cell_unit == "" and not is_told
-
-    @property
-    def may_be_another_figure(self) -> bool:
-        name = Header(self.name.partition("{")[0], 0)
-        return bool(_MAY_BE_ANOTHER_FIGURE.search(f"{name.key} {name.bracketed_unit}"))
 
     @cached_property
     def values(self) -> Floats:
@@ -215,7 +220,7 @@ class Series:
             return None
         if query and "(" in self.name:
             return "per_s" if query.is_a_sum_of_rates else None
-        if self.may_be_another_figure or has_word(key, "per|hourly|daily|minutes?|hours?|days?"):
+        if may_be_another_figure(self.header) or has_word(key, "per|hourly|daily|minutes?|hours?|days?"):
             return None
         is_count = has_word(key, f"{_REQUESTS}|count") and not has_word(key, "rate|throughput")
         return "per_step" if is_count and not (self.values % 1 > 0).any() else "per_s"
