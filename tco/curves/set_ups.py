@@ -137,13 +137,14 @@ def _is_setting(key: str, values: list[str], levels: list[object], points: list[
         return False
     counts = Counter(value for value in values if value)
     are_numbers, is_swept = all(map(_NUMBER.fullmatch, counts)), len(set(repeated)) == 1
+    recurring = sum(count > 1 for count in counts.values())
     if _COUNTS_REPEATS.search(key) and (are_numbers or "_" in key):
         return False
     if _COUNTS_REPEATS.search(key) or _SELDOM_A_SETTING.search(key):
-        return is_swept and len(repeated) > 1 and not run_alike(points, values)
+        is_label = is_swept if are_numbers else recurring > 0
+        return is_label and len(repeated) > 1 and not run_alike(points, values)
     if len(set(levels)) == 1:
         return not any(_NUMBER.fullmatch(value) and len(value.partition(".")[2]) > 2 for value in counts)
-    recurring = sum(count > 1 for count in counts.values())
     if are_numbers:
         are_few = 2 * len(counts) <= len(values) or all(map(str.isdecimal, counts))
         return 2 * recurring >= len(counts) and are_few and (is_swept or not run_alike(points, values))

@@ -203,6 +203,12 @@ def test_a_setting_splits_a_table_and_a_repeats_number_or_a_measured_figure_does
     assert [curve["name"] for curve in inspected(two_sweeps(tmp_path / "t.csv", header, *values))] == names
 
 
+def test_one_odd_note_does_not_merge_the_set_ups(tmp_path):
+    path = two_sweeps(tmp_path / "t.csv", "notes", "eager", "graph")
+    save(path, path.read_text().replace("eager", "eager again", 1))
+    assert [len(curve["points"]) for curve in inspected(path)] == [1, 2, 3]
+
+
 def test_a_column_that_may_be_a_setting_is_asked_about(tmp_path):
     path = two_sweeps(tmp_path / "t.csv", "job", "ab{}", "cd{}")
     assert "--column name=job" in (message := inspected(path, status=2))
