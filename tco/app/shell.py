@@ -1,5 +1,6 @@
 """What every page shares: the plan and its address, the navigation, the sidebar and the messages."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from tco.units import SECONDS_PER_DAY
 
 _HERE = Path(__file__).parent
 _COOKIE = "tco_browser"
+_ENTRIES = "entries"
+"""The hidden box in which `page.js` repeats the latest entries, for the boxes that were replaced meanwhile."""
 
 
 class Page(NamedTuple):
@@ -39,7 +42,7 @@ def main() -> None:
     outcomes = visit and visit.outcomes
     if visit and visit.plan.home.is_dir():
         with visit.plan.lock:
-            visit.receive({str(key): value for key, value in sent.items()})
+            visit.receive(sent | json.loads(sent.get(_ENTRIES) or "{}"))
     st.set_page_config(page_title="tco", page_icon=str(_HERE / "icon.svg"), layout="wide", initial_sidebar_state=280)
     st.html(_HERE / "style.css")
     # A page is drawn from here, and not by `run`: on a change of page, the browser sends only this script's widgets.
@@ -82,6 +85,7 @@ def _new_visit(before: Visit | None) -> Visit:
 def _draw(visit: Visit, page: Page) -> None:
     visit.shown = visit.plan.history
     with st.container(key="unseen"):
+        st.text_input("Entries", key=_ENTRIES)
         _address(visit)
         _follow_other_tabs(visit)
     with st.sidebar, session.guarded():

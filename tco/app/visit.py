@@ -103,11 +103,16 @@ class Visit:
         return control
 
     def receive(self, values: Mapping[str, Any]) -> None:
-        """`values` holds what the browser last sent, by key."""
+        """`values` holds what the browser last sent, by key.
+
+        Text that was begun in one box and finished in its successor comes under both keys. Boxes that are no longer
+        drawn have the last word, since only they know what the text was begun from.
+        """
         touched, self.touched = self.touched, []
         self._run += 1
         self._listening = [each for each in self._listening if each.drawn_in > self._last_whole_run - _LISTENS_FOR_RUNS]
         boxes = [each for each in dict.fromkeys((*touched, *self._listening)) if not each.is_button]
+        boxes.sort(key=lambda each: each.drawn_in < self._last_whole_run)
         edited = [each for each in boxes if values.get(each.key, each.seen) != each.seen]
         events = [each for each in (*edited, *(each for each in touched if each.is_button)) if not each.is_spent]
         if events:
