@@ -48,12 +48,14 @@ def room_of(levels: Sequence[Level], setup: Setup, found: Limits, has_one_pair_o
     held = round(max(held_tokens(level, found.max_batch) for level in levels))
     fewest = likeliest = most = found.max_batch
     if not setup.max_batch and "max_batch" not in revealed(levels, setup, found):
-        if found.kv_cache_tokens or all(level.load.pattern == "open" for level in levels):
+        is_open = all(level.load.pattern == "open" for level in levels)
+        if found.kv_cache_tokens or is_open:
             fewest = min(math.ceil(max(level.batch for level in levels)), fewest)
         if not any(level.is_flood or level.is_overloaded for level in levels):
             if setup.is_roomy:
                 likeliest = max(likeliest, min(math.ceil(UNSEEN_BATCH_SLOTS * likeliest), USUAL_BATCH_SLOTS))
-            most = math.ceil(UNSEEN_BATCH_SLOTS * likeliest)
+            # A sweep of clients tends to end near the limit. Rates that kept up, as in production, say nothing of it.
+            most = max(math.ceil(UNSEEN_BATCH_SLOTS * likeliest), USUAL_BATCH_SLOTS * is_open)
     memory_tokens = setup.memory_tokens if (setup.memory_tokens or 0) >= held else None
     least_tokens = max(memory_tokens / UNSEEN_CACHE, held) if memory_tokens else UNSEEN_CACHE * held
     return Room(

@@ -68,7 +68,7 @@ def qualifier_texts(found: Reconciliation) -> list[str]:
 
 def _fit_text(found: Reconciliation) -> str:
     errors = [
-        f"{each.metric.upper()} {each.error:+.0%}" for each in found.prediction.latencies if each.error is not None
+        f"{each.metric.upper()} {each.error:+z.0%}" for each in found.prediction.latencies if each.error is not None
     ]
     if found.prediction.fit_holds is None:
         return "The observations have no mean latency, so they cannot show whether the fit still holds."
@@ -149,7 +149,7 @@ def prediction_listings(found: Reconciliation) -> list[Listing]:
             f"Mean {each.metric.upper()}, ms",
             _shown(each.observed_ms, figure),
             figure(each.predicted_ms),
-            NONE if each.error is None else f"{each.error:+.0%}",
+            NONE if each.error is None else f"{each.error:+z.0%}",
         )
         for each in prediction.latencies
     ]

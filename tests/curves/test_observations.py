@@ -1,9 +1,13 @@
 """The observation table: reading it, and its windows as measurements."""
 
+import json
+
 import numpy as np
 import pytest
 from pytest import approx
+from typer.testing import CliRunner
 
+from tco.cli.program import app
 from tco.curves.observations import observations_csv, read_observations
 from tco.curves.reading import read_curves
 from tco.errors import InputError
@@ -80,3 +84,13 @@ def test_a_metrics_page_or_a_bill_is_pointed_to_its_command(tmp_path, text, comm
     (tmp_path / "file.txt").write_text(text)
     with pytest.raises(InputError, match=command):
         read_curves([tmp_path / "file.txt"])
+
+
+def test_the_range_of_a_lightly_loaded_fleet_holds_the_capacity_that_it_never_showed(tmp_path):
+    """A step takes 20 ms and 0.5 ms a request. With 32 slots, which 4 requests/s never fill, it serves about 16."""
+    latencies = {"tpot_mean_ms": np.resize([20.9, 21.5, 22.6], 48), "ttft_mean_ms": np.resize([42, 43, 45.0], 48)}
+    observed = month(hours=48, rate_rps=[1, 2, 4], replicas=1, latencies_ms=latencies)
+    (tmp_path / "actual.csv").write_text(observations_csv(observed))
+    (tmp_path / "plan.toml").write_text('[[candidate]]\nname = "gpu"\nmeasurements = ["actual.csv"]')
+    (curve,) = json.loads(CliRunner().invoke(app, ["inspect", str(tmp_path / "plan.toml"), "--json"]).stdout)["curves"]
+    assert curve["capacity_rps"]["low"] < 16 < curve["capacity_rps"]["high"]
