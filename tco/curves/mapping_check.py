@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -144,7 +144,7 @@ def _other_meanings(taking: Taking) -> Iterator[tuple[Taking, str]]:
         yield totals, f"{_listed(taking, lengths)} is a total over the run's requests"
 
 
-def _listed(taking: Taking, names: list[str]) -> str:
+def _listed(taking: Taking, names: Sequence[str]) -> str:
     return repr(taking[names[0]].text) + (f" (like {len(names) - 1} more)" if len(names) > 1 else "")
 
 

@@ -30,7 +30,7 @@ _GRAVE = {
     "coarse_series": "the series' steps are too long to show the busy hour",
     "series_gaps": "the series has gaps, across which its last rate is carried",
     "series_unused": "some of the series' columns were not used (see `tco inspect`)",
-    "rate_unit_assumed": "the series names no unit, and the volume depends on it (set traffic.trace_unit)",
+    "rate_unit_assumed": "the series' unit is assumed, and so is the volume",
     "time_unit_assumed": "the times name no unit, and the volume depends on it",
     "empty_cells": "rows with an empty cell were left out of the log",
     "empty_requests": "requests with no reply were left out of the trace",
