@@ -158,7 +158,8 @@ def observations_of(table: Table) -> Observations:
     for row in np.flatnonzero(np.diff(figures["time"]) < figures["duration_s"][:-1] - _OVERLAP_S)[:1]:
         raise InputError(
             f"{table.place(order[row + 1])}: begins inside the window of row {table.row_numbers[order[row]]}, so its "
-            "requests would count twice. Give one row a window, for the whole fleet of one model."
+            "requests would count twice. Give one row a window, for the whole fleet of one model, and write "
+            "its time as a date: a small number is taken for seconds."
         )
     histograms = {
         name: _histograms(table, headers[key]) for name in HISTOGRAMS if (key := f"{name}_histogram") in headers
