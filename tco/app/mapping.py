@@ -76,7 +76,8 @@ def form(visit: Visit, path: Path, proposal: Proposal, use: Callable[[Columns], 
 
 def needs(proposal: Proposal) -> list[str]:
     """What stands in the way of reading it, as sentences."""
-    missing = [f"It needs {' or '.join(names[:2])}." for names in proposal.missing]
+    boxes = {name: f", or a number under {label.partition(',')[0]}" for name, label in _STATED.items()}
+    missing = [f"It needs {' or '.join(names[:2])}{boxes.get(names[0], '')}." for names in proposal.missing]
     return [*missing, *(doubt[0].upper() + doubt[1:] for doubt in proposal.doubts)]
 
 

@@ -7,11 +7,11 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from tco.comparison.results import CandidateResult, Comparison, StepKey
+from tco.comparison.results import CandidateResult, Comparison, PoolResult, StepKey
 from tco.cost.lines import CATEGORIES
 from tco.report.ranking_table import cost_at_peak, headroom_text, ranking_columns, ranking_title, shown_latencies
 from tco.report.terminal_parts import NONE, figures_table, lengths_of, number, plain, section
-from tco.report.wording import figure, percent
+from tco.report.wording import counted, figure, percent
 from tco.report.workloads import TextTable
 
 Sections = Iterator[RenderableType]
@@ -54,10 +54,17 @@ def rankings(comparison: Comparison, results: Sequence[CandidateResult]) -> Sect
         yield section(title + "; tokens are output tokens" * comparison.has_tokens, table)
 
 
+def _spares(pool: PoolResult) -> str:
+    """An owned spare is a whole server."""
+    if not (pool.usage and (replicas := pool.usage.spare_replicas)):
+        return ""
+    return f"+{counted(replicas / own.replicas_per_server, 'server') if (own := pool.candidate.own) else replicas}"
+
+
 def _ranking_cells(result: CandidateResult) -> dict[str, Text]:
     low, high = result.replicas_range or (0, 0)
     at_most = "<=" if any(pool.candidate.fleet.autoscale for pool in result.pools) else ""
-    spares = f"+{result.spare_replicas}" if result.spare_replicas else ""
+    spares = "".join(map(_spares, result.pools))
     replicas = f"{at_most}{result.replicas:,}{spares}" if result.replicas else "API" if result.candidate.api else NONE
     cost, per_1k, used = result.unit_cost, result.cost_per_1k_useful_requests, result.utilisation
     ends = dict.fromkeys((figure(cost.low), figure(cost.high))) if cost else {}

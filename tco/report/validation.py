@@ -10,6 +10,7 @@ from tco.analyses.validation import Check, Validation
 from tco.calibration.load import Load
 from tco.curves.table_writing import point_columns
 from tco.report.document import Document, json_ready
+from tco.report.findings import fit_quality
 from tco.report.sentences import warning_documents
 from tco.report.terminal_parts import NONE, figures_table, lengths_of, number, plain, section, warnings
 from tco.report.wording import counted, figure, listed, percent
@@ -46,7 +47,7 @@ def validation_report(validation: Validation) -> Group:
             "As measured, and how far off the prediction is. Below: its 90% interval; * marks a figure outside it. "
             "Latencies are medians, or else means."
         )
-        quality = f"The fit to its own points: {'poor, ' * fit.poor}typical error {percent(fit.error)}."
+        quality = f"The fit to its own points: {fit_quality(fit)}."
         title = f"{counted(len(checks), 'point')} predicted from {name}"
         curves.append(section(title, _points(checks), plain(note, "dim"), plain(quality, "bold red" * fit.poor)))
     errors = figures_table("Column", "Points", "Mean error", "Median error", "In interval")

@@ -145,7 +145,7 @@ def port(tmp_path):
 def test_a_box_that_is_replaced_before_while_or_just_after_it_is_typed_in_loses_nothing(browser, port, tmp_path):
     with browser.new_context() as context, serving(port, tmp_path / "plan.toml") as address:
         context.add_init_script(SLOW_LINE)
-        screen = Screen(context, f"{address}/measurements", tmp_path).shows("The fit is", START_S * 1000)
+        screen = Screen(context, f"{address}/measurements", tmp_path).shows("Fit: typical error", START_S * 1000)
         keyboard, owned = screen.page.keyboard, screen.page.get_by_text("Owned", exact=True).first
         screen.tab("Price and ownership").holds("Rent, USD an hour", "2")
 

@@ -89,7 +89,11 @@ def test_an_upload_says_when_it_moves_the_lengths_and_the_rest_can_be_dropped_at
 def test_a_home_made_table_is_mapped_in_drop_downs_and_can_be_mapped_again(app):
     rows = "".join(f"{users},{users * 50 / wait_s},{wait_s}\n" for users, wait_s in ((1, 1), (4, 1.25), (16, 2)))
     app.go("measurements").upload({"mine.csv": f"users,tok/s,zeit\n{rows}"})
-    assert ("It needs input_tokens" in app.text, "--column" in app.text, app.names) == (True, False, ["gpu", "cpu"])
+    assert ("total_input_tokens, or a number under Prompt." in app.text, "--column" in app.text, app.names) == (
+        True,
+        False,
+        ["gpu", "cpu"],
+    )
     app.choose("Column tok/s", "output_tokens_per_s", "selectbox").choose("Column zeit", "e2e_mean_ms", "selectbox")
     assert "It needs input_tokens" in app.choose("Unit of zeit", "s", "selectbox").click("Read the table").problems[0]
     app.type("Prompt, tokens", "200").type("Reply, tokens", "50").click("Read the table")
@@ -269,9 +273,17 @@ def test_the_week_shows_load_replicas_latency_misses_and_power(start):
     assert all(word in titles for word in ("Load", "Replicas", "TTFT", "TPOT", "missed", "Power"))
 
 
+def test_a_message_names_a_setting_by_its_box(start):
+    owned = candidate("gpu", own={"price": 9000}, power={"idle_w": 900, "loaded_w": 2000, "scope": "wall"})
+    app = start(owned, site={"max_kw": 1})
+    assert "the Power limit allows 1" in app.text
+    assert "max_kw" not in app.text
+    assert app.box("Power limit") == "1"
+
+
 def test_what_if_answers_each_question(start):
     app = start(traffic={"rate_rps": 0.2})
-    assert app.go("what_if", "Volume").answer.startswith("cpu is cheapest")
+    assert app.go("what_if", "Volume").answer.startswith("cpu is cheapest at the plan's own 17,300")
     tasks = recorded(app)
     assert app.type("Price of gpu", "2.01").answer.startswith("cpu is cheapest")
     assert "rough" not in {task.method for task in tasks}  # The sweep is reused.

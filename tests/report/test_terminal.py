@@ -1,5 +1,7 @@
 """The one screen that `tco compare` prints."""
 
+import re
+
 from rich.console import Console
 
 from tco.report.terminal import SCREEN_LINES, comparison_report
@@ -39,6 +41,13 @@ def test_five_candidates_fit_one_screen_with_the_whole_decision():
     assert [line for line in lines if "[model_not_named]" in line] == [
         "- Nothing shows that the candidates serve one model. [model_not_named]"
     ]
+
+
+def test_an_owned_spare_is_counted_as_a_server_and_a_rented_one_as_a_replica():
+    owned = candidate("owned", own={"price": 72_000, "replicas_per_server": 8}, fleet={"spare": 1})
+    lines = printed(awkward.compared(owned, candidate("rented", rent={"hourly": 2}, fleet={"spare": 1})))
+    assert any(re.match(r"owned +\d\+1 server ", line) for line in lines)
+    assert any(re.match(r"rented +\d\+1 [ (\d]", line) for line in lines)
 
 
 def test_the_details_hold_what_the_screen_leaves_out():

@@ -8,7 +8,8 @@ from tco.curves.audit import audit_curve
 from tco.curves.model import Curve
 from tco.report import charts
 from tco.report.charts.curves import METRIC_NAMES
-from tco.report.wording import counted, percent
+from tco.report.findings import fit_quality
+from tco.report.wording import counted
 
 
 def show(visit: Visit) -> None:
@@ -52,7 +53,7 @@ def _curve(visit: Visit, curve: Curve) -> None:
     about = ", ".join(filter(None, (curve.model, curve.precision, curve.server, curve.hardware)))
     parts.say(
         f"{f'{about}. ' if about else ''}{counted(len(curve.points), 'point')} from {counted(len(curve.files), 'file')}"
-        f" ({curve.format}). The fit is {'poor, ' if fit.poor else ''}typically {percent(fit.error)} out."
+        f" ({curve.format}). Fit: {fit_quality(fit)}."
     )
     scenario = visit.plan.study.scenario
     slo, shade = None if scenario.job else scenario.slo, parts.shade(visit.plan.study, curve.name)

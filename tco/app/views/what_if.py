@@ -75,7 +75,8 @@ def _break_even(visit: Visit, over: Over) -> None:
     found = session.answer(
         visit, (over, workload), lambda: break_even(planner, comparison, over, workload=workload), "The break-even"
     )
-    first, *others = (sentence(finding, "app") for finding in found.findings)
+    own_first = sorted(found.findings, key=lambda finding: finding.code != "winner_at_own_value")
+    first, *others = (sentence(finding, "app") for finding in own_first)
     parts.answer(first, others, bool(found.curves))
     is_monthly = bool(found.curves) and controls.pick(visit, "drawn", "Draw", _DRAWN, kind="row") == _DRAWN[1]
     parts.chart(

@@ -18,6 +18,14 @@ Place = Literal["terminal", "app", "sheet"]
 Wording = TypeVar("Wording", bound=Callable[..., str])
 WORDINGS: dict[str, Callable[..., str]] = {}
 WARNINGS: set[str] = set()
+BOXES = {
+    "fleet.autoscale.max": "Most replicas",
+    "fleet.replicas": "Replicas",
+    "fleet.spare": "Spares",
+    "kv_cache_tokens": "KV cache",
+    "own.servers_available": "Servers to hand",
+    "site.max_kw": "the Power limit",
+}
 
 
 def words(wording: Wording) -> Wording:
@@ -40,6 +48,11 @@ def sentence(finding: Finding, place: Place = "terminal") -> str:
     names = f"{', '.join(finding.names)}: " if finding.names else ""
     pool = f"pool {finding.pool}: " if finding.pool else ""
     return names + (pool + text).removeprefix(names)
+
+
+def setting(key: str, place: Place) -> str:
+    """A scenario's key as the reader knows it: in the app, by the name of its box."""
+    return BOXES[key] if place == "app" else key
 
 
 def warning_documents(findings: Iterable[Finding]) -> list[dict[str, str]]:

@@ -2,7 +2,7 @@
 
 from tco.analyses.diagnosis.results import Phase
 from tco.finding import Finding
-from tco.report.sentences import Place, sentence, warning, words
+from tco.report.sentences import Place, sentence, setting, warning, words
 from tco.report.wording import amount, counted, figure, listed, money, percent
 
 PHASE_NAMES: dict[Phase, str] = {"prefill": "Prefill", "decode": "Decode", "loaded": "A step at full load"}
@@ -44,10 +44,10 @@ def few_host_cores(cores: float, fewest: int) -> str:
 
 
 @warning
-def kv_cache_not_planned() -> str:
+def kv_cache_not_planned(place: Place) -> str:
     return (
         "The memory left beside the weights holds fewer requests than the fleet was sized for, so its cost may be too "
-        "low. Set kv_cache_tokens to what the server reports."
+        f"low. Set {setting('kv_cache_tokens', place)} to what the server reports."
     )
 
 

@@ -3,7 +3,7 @@
 import math
 
 from tco.finding import Finding
-from tco.report.sentences import Place, sentence, warning, words
+from tco.report.sentences import Place, sentence, setting, warning, words
 from tco.report.wording import amount, figure, percent
 from tco.sim.result import Check
 
@@ -39,8 +39,8 @@ def backlog_only_grows() -> str:
 
 
 @words
-def needs_a_spare(miss: Finding) -> str:
-    return f"{sentence(miss)} once replicas fail. Raise fleet.spare"
+def needs_a_spare(miss: Finding, place: Place) -> str:
+    return f"{sentence(miss, place)} once replicas fail. Raise {setting('fleet.spare', place)}"
 
 
 @words
@@ -114,10 +114,10 @@ def borderline_fleet(low: int, high: int, is_sampled: bool, place: Place) -> str
 
 
 @warning
-def spares_in_use(attainment: float) -> str:
+def spares_in_use(attainment: float, place: Place) -> str:
     return (
         f"It passes only because its spares serve: with one server down, {percent(attainment)} of the busy hour meets "
-        "the SLO. Raise fleet.replicas, or leave it out to have it sized."
+        f"the SLO. Raise {setting('fleet.replicas', place)}, or leave it out to have it sized."
     )
 
 
@@ -130,9 +130,10 @@ def slo_at_risk() -> str:
 
 
 @warning
-def lower_max_saves(now: int, ceiling: int, saving: float) -> str:
+def lower_max_saves(now: int, ceiling: int, saving: float, place: Place) -> str:
+    limit = setting("fleet.autoscale.max", place)
     return (
-        f"With fleet.autoscale.max = {ceiling} in place of {now} it also passes, and saves {percent(saving)} of its "
+        f"With {limit} = {ceiling} in place of {now} it also passes, and saves {percent(saving)} of its "
         "replica-hours: in a burst, the autoscaler starts replicas that are ready too late to help."
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tco.analyses.answers import Order, PaybackMonth
-from tco.report.sentences import warning, words
+from tco.report.sentences import Place, setting, warning, words
 from tco.report.wording import counted, figure, listed, money, percent
 from tco.scenario.prices import Finance
 
@@ -23,11 +23,11 @@ def cheapest_over_the_plan(
     is_discounted: bool,
     is_net: bool,
     currency: str,
+    place: Place,
 ) -> str:
     plan = f"over the {months}-month plan"
-    outgrown = (
-        f"{now} is cheapest now, but outgrows {'site.max_kw' if by_max_kw else 'its fleet'} in month {outgrown_in}"
-    )
+    limit = setting("site.max_kw", place) if by_max_kw else "its fleet"
+    outgrown = f"{now} is cheapest now, but outgrows {limit} in month {outgrown_in}"
     if value is None:
         return f"{outgrown}, and no candidate lasts {plan}."
     terms = f"{' in present value' * is_discounted}{', net of what the servers are still worth' * is_net}"
@@ -63,15 +63,16 @@ def payback_month(name: str, payback: PaybackMonth, is_discounted: bool) -> str:
 
 
 @words
-def over_max_kw(kw: float, max_kw: float, fits: bool) -> str:
+def over_max_kw(kw: float, max_kw: float, fits: bool, place: Place) -> str:
+    limit = setting("site.max_kw", place)
     if fits:
-        return f"misses the SLO on the servers that site.max_kw of {max_kw:g} kW allows"
-    return f"needs {figure(kw)} kW for its servers, with PUE, and site.max_kw allows {max_kw:g}"
+        return f"misses the SLO on the servers that {limit} of {max_kw:g} kW allows"
+    return f"needs {figure(kw)} kW for its servers, with PUE, and {limit} allows {max_kw:g}"
 
 
 @words
-def max_kw_binds(name: str, month: int, max_kw: float, passes: bool, is_hybrid: bool) -> str:
-    binds = f"site.max_kw of {max_kw:g} kW binds {name} in month {month}"
+def max_kw_binds(name: str, month: int, max_kw: float, passes: bool, is_hybrid: bool, place: Place) -> str:
+    binds = f"{'The Power limit' if place == 'app' else 'site.max_kw'} of {max_kw:g} kW binds {name} in month {month}"
     if not passes:
         return f"{binds}: that month needs more servers than it allows."
     return f"{binds}: no further server fits{', so any growth goes to its overflow' * is_hybrid}."
@@ -89,9 +90,10 @@ def when_to_order(name: str, orders: Sequence[Order]) -> str:
 
 
 @warning
-def fleet_outgrown(month: int, by_max_kw: bool) -> str:
-    mend = "Raise site.max_kw, or make it the primary of a hybrid that rents the rest."
-    mend = mend if by_max_kw else "Raise or remove its fleet.replicas, autoscale.max or own.servers_available."
+def fleet_outgrown(month: int, by_max_kw: bool, place: Place) -> str:
+    mend = f"Raise {setting('site.max_kw', place)}, or make it the primary of a hybrid that rents the rest."
+    limits = (setting(key, place) for key in ("fleet.replicas", "fleet.autoscale.max", "own.servers_available"))
+    mend = mend if by_max_kw else "Raise or remove its {}, {} or {}.".format(*limits)
     return f"It no longer passes in month {month}, so its cash is not compared. {mend}"
 
 
@@ -107,6 +109,6 @@ def years_assumptions(finance: Finance) -> str:
     interpolated = " Some months' fleets are interpolated between months that were sized, and may be a replica out."
     return (
         f"It assumes {listed(clauses)}. New servers have today's price and speed, and are paid for "
-        "own.lead_time_months before they are needed; any already owned last to the end."
+        "their lead time before they are needed; any already owned last to the end."
         f"{interpolated * bool(growth or finance.seasons)}"
     )
