@@ -11,23 +11,27 @@ import tempfile
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from functools import wraps
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
+from weakref import WeakValueDictionary
 
 import platformdirs
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 Value = TypeVar("Value")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Cache(Generic[Value]):
-    """The `size` values that were used last. Threads may share it."""
+    """The values that were used last, up to `size` in all, and at least one. Threads may share it."""
 
-    def __init__(self, size: int) -> None:
-        self._size = size
+    def __init__(self, size: float, size_of: Callable[[Value], float] = lambda _: 1) -> None:
+        self._size, self._size_of = size, size_of
         self._values: OrderedDict[Hashable, Value] = OrderedDict()
         self._lock = threading.Lock()
+        self._making: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
 
     def get(self, key: Hashable) -> Value | None:
         with self._lock:
@@ -38,13 +42,27 @@ class Cache(Generic[Value]):
     def put(self, key: Hashable, value: Value) -> Value:
         with self._lock:
             self._values[key] = value
-            while len(self._values) > self._size:
+            while len(self._values) > 1 and sum(map(self._size_of, self._values.values())) > self._size:
                 self._values.popitem(last=False)
         return value
 
     def recall(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        known = self.get(key)
-        return self.put(key, make()) if known is None else known
+        """A thread that asks while another is making the value waits for it."""
+        with self._lock:
+            making = self._making.setdefault(key, threading.Lock())
+        with making:
+            known = self.get(key)
+            return self.put(key, make()) if known is None else known
+
+
+def remembered(size: float, size_of: Callable[[Any], float] = lambda _: 1) -> Callable[[Function], Function]:
+    """For a slow function of positional arguments, which several threads may call with the same ones at once."""
+
+    def remembering(function: Function) -> Function:
+        cache: Cache[Any] = Cache(size, size_of)
+        return cast(Function, wraps(function)(lambda *key: cache.recall(key, lambda: function(*key))))
+
+    return remembering
 
 
 def cache_folder() -> Path:

@@ -7,12 +7,13 @@ only with prefix routing and room to spare.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache, wraps
+from functools import wraps
 from typing import Protocol, TypeVar
 
 import numpy as np
 
 from tco.arrays import Flags, Floats
+from tco.cache import remembered
 from tco.scenario.targets import Client, Slo
 from tco.sim.deployment import Pool
 from tco.sim.engine import Engine
@@ -27,6 +28,7 @@ from tco.traffic.lengths import LengthMix
 Figure_co = TypeVar("Figure_co", covariant=True)
 
 _LONG_AFTER_S = 1e12
+_CAPACITY_PRECISION = 0.005
 _MOST_POOLED_REPLICAS, _MOST_POOLED_SLOTS = 128, 8192
 """A larger fleet gains little more from pooling, so one of this size stands for it."""
 
@@ -72,7 +74,7 @@ class _OfOneReplica(Protocol[Figure_co]):
 
 def _of_one_replica(figure: Callable[[Pool, Workload, LengthMix], Figure_co]) -> _OfOneReplica[Figure_co]:
     """Worked out once for all sizes and volumes. The lengths are the workload's, unless others are given."""
-    cached = lru_cache(maxsize=64)(figure)
+    cached = remembered(64)(figure)
 
     @wraps(figure)
     def of(pool: Pool, workload: Workload, lengths: LengthMix | None = None) -> Figure_co:
@@ -164,16 +166,17 @@ def capacity(pool: Pool, workload: Workload, lengths: LengthMix) -> Capacity:
         return found
     low_rps, high_rps = 0.0, saturation_rps(pool, workload, lengths) / best.fits.mean()
     sent = poisson(1.0, min(max(32_768, 100 * pool.model.max_batch), 400_000), lengths, seed=0)
+    rate_rps = high_rps * (0.5 if np.isfinite(workload.limits_s).any() else 1 - _CAPACITY_PRECISION / 2)
     for _ in range(24):
-        if high_rps - low_rps <= 0.005 * high_rps:
+        if high_rps - low_rps <= _CAPACITY_PRECISION * high_rps:
             break
-        rate_rps = (low_rps + high_rps) / 2
         tally = _steady(pool, workload, sent, rate_rps)
         if _reaches_targets(tally, workload):
             low_rps, row = rate_rps, tally.rows[0]
             found = Capacity(rate_rps, float(row["latency_sum_s"][TPOT] / max(tally.histograms[0, TPOT].sum(), 1)))
         else:
             high_rps = rate_rps
+        rate_rps = (low_rps + high_rps) / 2
     return found
 
 

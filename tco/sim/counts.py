@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,8 @@ class Counts:
         histograms = []
         for tally in tallies:
             filled = np.flatnonzero(tally.histograms != 0)
-            entries = (tally.histograms.flat[filled].astype(float), np.divmod(filled, 3 * BUCKETS))
+            line_starts = np.searchsorted(filled, np.arange(len(size_s) + 1) * 3 * BUCKETS)
+            entries = (tally.histograms.take(filled).astype(float), filled % (3 * BUCKETS), line_starts)
             histograms.append(csr_array(entries, shape=(len(size_s), 3 * BUCKETS)))
         return Counts(_as_table([tally.rows for tally in tallies]), tuple(histograms), tallies[0].busy_s, size_s)
 
@@ -59,6 +61,11 @@ class Counts:
     def rows(self) -> Records:
         """[workload, line]"""
         return as_rows(self.table)
+
+    @cached_property
+    def nbytes(self) -> int:
+        filled = (part for each in self.histograms for part in (each.data, each.indices))
+        return sum(part.nbytes for part in (self.table, self.busy_s, self.size_s, *filled))
 
     def weighed(self, by_requests: Sequence[Sparse], by_seconds: Sparse) -> "Counts":
         """Each weight is [new line, line]. There is one by requests for each workload."""

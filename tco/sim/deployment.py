@@ -57,6 +57,12 @@ class Pool:
         one = Pool.of(self.model, max_context=self.max_context, max_in_flight=self.fleet.max_in_flight)
         return replace(one, prefix_cache=self.prefix_cache)
 
+    @property
+    def unprotected(self) -> "Pool":
+        """As it is sized: with spares out of service, and failures off."""
+        unfailing = replace(self, preemptions_per_hour=0.0, replicas_per_server=1, max_replicas=None)
+        return unfailing.with_fleet(spare=0, failures=None)
+
     def with_model(self, model: ReplicaModel) -> "Pool":
         return replace(self, fit=Fit(model=model))
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -194,6 +195,7 @@ class Engine:
             self._state = self._state._replace(log=longer(log, 2 * len(log)))
 
 
+@lru_cache(maxsize=16)
 def job_requests(workload: Workload) -> RequestBatch:
     """What a backfill job sends, over and over: its lengths in a random order, each with one of its prefixes."""
     sent = poisson(math.inf, len(workload.lengths.input_tokens), workload.lengths, seed=0)

@@ -14,7 +14,7 @@ from tco.sim.counts import Counts, as_rows
 from tco.sim.deployment import Deployment, Overflow, Pool, Single, Split
 from tco.sim.failures import State, states_of
 from tco.sim.kernel.state import ROW
-from tco.sim.period import Totals, simulate_period, work_per_request
+from tco.sim.period import Totals, bounds_the_backlog, simulate_period, work_per_request
 from tco.sim.result import SimResult
 from tco.sim.run import api_rows
 from tco.sim.sample import EVERY_REQUEST, Sample
@@ -72,16 +72,27 @@ def _in_each_state(
     for states in product(*map(states_of, pools)):
         chance = math.prod(state.chance for state in states)
         up = [place for place, state in enumerate(states) if state.pool.most_running or not state.pool.fit]
-        serving = tuple(states[place].pool for place in up) or (_NO_ROOM,)
+        serving = tuple(_as_simulated(states[place].pool) for place in up) or (_NO_ROOM,)
         if not serving[0].fit:
             totals = _on_an_api(serving[0], workloads, cells)
         elif unharmed and len(up) == len(pools) and all(map(_is_never_reached, states, pools, unharmed.pools)):
             totals = Totals(unharmed.pools, unharmed.variance, simulated_requests=0)
         else:
-            own = sample.smaller() if chance < _RARE else sample
-            totals = _typical_period(serving, workloads, cells, own, min(state.lasts_s for state in states))
+            lasts_s = bounds_the_backlog(serving, workloads, cells, sample, min(state.lasts_s for state in states))
+            is_as_sized = [each.most_running for each in serving] == [pool.fleet.replicas for pool in pools]
+            if chance >= _RARE:
+                totals = _typical_period(serving, workloads, cells, sample, lasts_s)
+            elif is_as_sized and lasts_s == math.inf:  # Just the spares are down, and the search has run that.
+                totals = _typical_period(tuple(each.unprotected for each in serving), workloads, cells, sample, lasts_s)
+            else:
+                totals = _typical_period(serving, workloads, cells, sample.smaller(), lasts_s)
         unharmed = unharmed or totals
         yield chance, up or [0], totals
+
+
+def _as_simulated(pool: Pool) -> Pool:
+    """One replica needs no router, so pools that differ only in theirs are simulated once."""
+    return pool.with_fleet(routing="least_loaded") if pool.most_running == 1 else pool
 
 
 def _typical_period(

@@ -15,7 +15,8 @@ from tco.sim.fleet import Downtime
 from tco.units import SECONDS_PER_HOUR
 
 _NEGLIGIBLE_CHANCE = 1e-4
-_MOST_STATES = 5
+_MOST_STATES, _LEAST_STEP = 5, 0.01
+"""States that are simulated lie no nearer than this share of the servers."""
 _STREAM = 2
 
 
@@ -56,7 +57,8 @@ def states_of(pool: Pool) -> list[State]:
     counts = np.arange(servers + 1)
     chances = np.diff(bdtr(counts, servers, down_share), prepend=0.0)
     likely = counts[chances > _NEGLIGIBLE_CHANCE]
-    nodes = np.unique(np.rint(np.linspace(likely[0], likely[-1], _MOST_STATES)).astype(int))
+    states = min(math.ceil((likely[-1] - likely[0]) / servers / _LEAST_STEP) + 1, _MOST_STATES)
+    nodes = np.unique(np.rint(np.linspace(likely[0], likely[-1], states)).astype(int))
     down_s = max(hazard.down_s for hazard in hazards)
     return [
         State(

@@ -147,7 +147,7 @@ def with_entries(cache: Cache) -> Cache:
 
 def longer(records: Records, count: int) -> Records:
     grown = on_cache_lines(count, records.dtype)
-    grown[: len(records)] = records
+    grown[: len(records)].view(np.uint8)[:] = records.view(np.uint8)  # NumPy would copy them field by field.
     return grown
 
 

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, reduce
 from operator import add
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from tco.arrays import Flags, Floats, Ints
+from tco.cache import remembered
 from tco.scenario.targets import MAX_TIERS
 from tco.sim.capacity import alone, pace, saturation_rps
 from tco.sim.cells import HOUR_DIVISORS_S, Cells
@@ -25,8 +26,6 @@ from tco.sim.windows import Windows, windows_of
 from tco.sim.workload import Workload
 from tco.units import SECONDS_PER_HOUR
 
-_LARGE_IN_FLIGHT = 2000
-"""With so many requests in flight, a share of a fleet behaves as the whole does."""
 _REQUESTS_PER_WINDOW = 6000
 _SHORTEST_WINDOW_S = 30.0
 _MOST_WINDOWS = 30_000
@@ -42,6 +41,7 @@ _MOST_PERIODS, _MOST_REPEATED = 20_000, 2e6
 _STORM_TIMEOUTS = 0.01
 """Load that makes this share of attempts time out can start a storm, in which retries cause further timeouts."""
 _STORM_WARMUP_S = 2.0 * SECONDS_PER_HOUR
+_REMEMBERED_BYTES = 40e6
 
 
 @dataclass(frozen=True)
@@ -57,15 +57,15 @@ class Totals:
     may_storm: bool = False
 
 
-@lru_cache(maxsize=48)
+@remembered(_REMEMBERED_BYTES, lambda totals: sum(pool.nbytes for pool in totals.pools))
 def simulate_period(
     pools: tuple[Pool, ...], workloads: tuple[Workload, ...], cells: Cells, sample: Sample, lasts_s: float
 ) -> Totals:
-    """`lasts_s` is how long the pools stay this small, which bounds the backlog that they build."""
+    """`lasts_s` is what `bounds_the_backlog` gives."""
     period = _Period(pools, workloads, cells, sample)
     if sample.edges_s:
         return period.every_request()
-    if period.outlasts(lasts_s):
+    if lasts_s < math.inf:
         return period.by_windows(sample.requests, period.warmup_s, lasts_s)
     if period.scaling_s:
         return period.unbroken(period.warmup_s + 2 * period.scaling_s)
@@ -78,6 +78,14 @@ def simulate_period(
         return sampled
     followed = period.unbroken(_STORM_WARMUP_S)
     return replace(followed, simulated_requests=followed.simulated_requests + sampled.simulated_requests)
+
+
+def bounds_the_backlog(
+    pools: tuple[Pool, ...], workloads: tuple[Workload, ...], cells: Cells, sample: Sample, lasts_s: float
+) -> float:
+    """How long the pools stay this small, if they are repaired before their backlog is at its worst; else infinity."""
+    is_cut_short = lasts_s < math.inf and _Period(pools, workloads, cells, sample).outlasts(lasts_s)
+    return lasts_s if is_cut_short else math.inf
 
 
 def work_per_request(pool: Pool, workloads: tuple[Workload, ...]) -> tuple[float, ...]:
@@ -121,7 +129,7 @@ class _Period:
 
     def outlasts(self, lasts_s: float) -> bool:
         """Whether a run of the whole period would build a backlog that takes longer than that to clear."""
-        if lasts_s == math.inf or self._saturation_rps == math.inf:
+        if self._sample.edges_s or self._saturation_rps == math.inf:
             return False
         backlog = self._windows(self.warmup_s).backlog(self._saturation_rps, self._most_backlog)
         return bool(backlog.max() > self._saturation_rps * lasts_s)
@@ -137,7 +145,8 @@ class _Period:
         return self.every_request() if self.cost <= 2 * budget else self.by_windows(budget, warmup_s)
 
     def every_request(self) -> Totals:
-        runner, cells, periods = Runner(self._pools, self._workloads, self._share), self._cells, self._periods()
+        runner, cells = Runner(self._pools, self._workloads, self._share), self._cells
+        periods = self._periods(runner)
         first_s, last_s = cells.bin_edges_s[[0, -1]].tolist()
         start_s, stride_s = max(first_s - self.warmup_s - 2 * self.scaling_s, 0.0), last_s + runner.drain_s
         end_s = stride_s * (periods - 1) + min(last_s + 2 * self._e2e_s, self._period_s)
@@ -245,13 +254,12 @@ class _Period:
         failed = (rows["retries"] + rows["outcomes"][..., TIMED_OUT]) / rows["outcomes"].sum(axis=-1).clip(1)
         return bool((np.ptp(failed, axis=1) > _STORM_TIMEOUTS)[retries].any())
 
-    def _periods(self) -> int:
-        """How often each replication is repeated. Hardly any requests at all would give no figures."""
-        has_a_start = any(pool.fleet.autoscale and pool.fleet.autoscale.stated("initial") for pool in self._pools)
-        if self._sample.edges_s or has_a_start or any(each.demand.trace or each.demand.job for each in self._workloads):
+    def _periods(self, runner: Runner) -> int:
+        """How often each replication is repeated, after an idle gap. Hardly any requests would give no figures."""
+        if self._sample.edges_s or any(each.demand.trace or each.demand.job for each in self._workloads):
             return 1
         requests = self._requests * self._replications
-        wanted = max(self._sample.repeated_to, 1000 if requests <= 20 else 0)
+        wanted = max(self._sample.repeated_to * runner.starts_as_if_idle, 1000 if requests <= 20 else 0)
         affordable = min(self._sample.unbroken_requests, _MOST_REPEATED) / max(
             self._events_cost * self._replications, 1
         )
@@ -282,7 +290,7 @@ class _Period:
 
     @property
     def _least_share(self) -> float:
-        return min(_LARGE_IN_FLIGHT / self._in_flight, 1.0)
+        return min(self._sample.fewest_in_flight / self._in_flight, 1.0)
 
     @property
     def _is_replay(self) -> bool:

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
 from tco.arrays import Floats, Ints
+from tco.cache import remembered
 from tco.sim.capacity import pace
 from tco.sim.counts import Counts
 from tco.sim.deployment import Pool
@@ -20,9 +22,9 @@ from tco.sim.tally import Bins
 from tco.sim.workload import Workload
 from tco.traffic.arrivals import Arrivals
 from tco.traffic.batch import RequestBatch, merged
+from tco.traffic.swings import REMEMBERED_STEPS
 
 _KEPT_REQUESTS = 20_000
-_arrivals = lru_cache(maxsize=10)(Arrivals)
 
 
 @dataclass
@@ -43,6 +45,12 @@ class Runner:
     @cached_property
     def _thinned(self) -> list[Pool]:
         return [_share_of(pool, self.share) for pool in self.pools if pool.fit]
+
+    @property
+    def starts_as_if_idle(self) -> bool:
+        """No autoscaler starts the period above its least size."""
+        scalings = enumerate(map(scaling_of, self._thinned))
+        return all(self._first_size(place, 0.0) == scaling.wanted(0) for place, scaling in scalings if scaling)
 
     def arrivals(self, replication: int, stride_s: float = np.inf) -> list[Arrivals]:
         by_prefix = self.pools[0].fleet.routing == "prefix"
@@ -138,6 +146,12 @@ class Runner:
         size_s = np.zeros((lines, whole.max(initial=0) + 1))
         np.add.at(size_s, (rows[rows >= 0], whole), np.diff(edges_s)[rows >= 0] * self.share)
         return size_s
+
+
+@remembered(REMEMBERED_STEPS, lambda arrivals: len(arrivals.path.edges_s))
+def _arrivals(*keys: Any) -> Arrivals:
+    """Equal ones share their path."""
+    return Arrivals(*keys)
 
 
 def _between(arrivals: Arrivals, start_s: float, end_s: float) -> Iterable[RequestBatch]:

@@ -18,7 +18,8 @@ class Sample:
     """Whether timeouts that may start a retry storm are worth that budget."""
     fewest_windows: int = 16
     fewest_replicas: float = math.inf
-    """The fewest that may stand for a larger fleet, on their share of its traffic."""
+    fewest_in_flight: float = 2000
+    """The fewest replicas, and requests in flight on them, that may stand for a larger fleet."""
     repeated_to: float = 0.0
     """A period of fewer requests is repeated with fresh ones, until its figures are stable."""
     edges_s: tuple[float, ...] = ()

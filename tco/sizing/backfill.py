@@ -80,7 +80,7 @@ def _first_guess(pool: Pool, job: Workload, workloads: Workloads, earlier: Workl
     if not job.demand.job:
         return job
     if then := next((each for each in earlier if each.name == job.name), None):
-        return _capped(pool, job, round(then.in_flight * _rate_rps(job) / _rate_rps(then)))
+        return _capped(pool, job, round(then.in_flight * (_rate_rps(job) / _rate_rps(then)) ** _SLOWING, 6))
     tpot_s = 0.7 * min(capacity(pool, each).tpot_s for each in workloads)
     e2e_s = min(tpot_s * job.lengths.mean_output_tokens or math.inf, pace(pool, job).e2e_s)
     return _capped(pool, job, _rate_rps(job) * e2e_s)

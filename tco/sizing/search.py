@@ -14,7 +14,9 @@ from tco.sim.result import SimResult
 from tco.sim.workload import Workload
 from tco.sizing.bracket import smallest_passing
 from tco.sizing.trials import LARGE_FLEET, Trials
+from tco.traffic.demand import even_edges
 from tco.traffic.swings import CLIP_SIGMAS
+from tco.units import SECONDS_PER_HOUR
 
 _BATCHES_TO_SHOW_OVERLOAD = 200
 _TARGET_STEP, _LEAST_TARGET = 1.06, 0.05
@@ -35,14 +37,7 @@ def most_serving(pool: Pool) -> int:
 
 
 def unprotected(deployment: Deployment) -> Deployment:
-    """As a fleet is sized: with spares out of service, and failures off."""
-    pools = (
-        replace(pool, preemptions_per_hour=0.0, replicas_per_server=1, max_replicas=None).with_fleet(
-            spare=0, failures=None
-        )
-        for pool in deployment.pools
-    )
-    return replace(deployment, pools=tuple(pools))
+    return replace(deployment, pools=tuple(pool.unprotected for pool in deployment.pools))
 
 
 @dataclass(frozen=True)
@@ -65,7 +60,7 @@ class Search:
         near = least if least > 1 else most if most < MAX_REPLICAS else None
         most = min(most, self.last_step)
         least = min(max(least, self._first_step), most)
-        guess, stride = self._guess, 0.2 if self._pool.fleet.autoscale else 0.05
+        guess, stride = self._guess, 0.2 if self._pool.fleet.autoscale else 0.025
         if near and not self._pool.fleet.autoscale:
             guess, stride = min(max(guess, near / _NEAR), near * _NEAR), 0.1
         if (rougher := self.trials.rougher) and (self.trials.is_exact or self._pool.fleet.autoscale):
@@ -80,10 +75,12 @@ class Search:
         """Where attainment would cross its target, if replicas came in fractions."""
         if self._pool.fleet.autoscale or not self.result(replicas).passes:
             return None
-        if replicas == 1 or replicas >= LARGE_FLEET:
-            return min(max(self._guess, 0.01), 1.0) if replicas == 1 else float(replicas)
-        below, above = self.result(replicas - 1).score(), self.result(replicas).score()
-        return replicas - above / (above - below) if -math.inf < below < 0 <= above < math.inf else float(replicas)
+        if replicas >= LARGE_FLEET:
+            return float(replicas)
+        below, above = self.result(replicas - 1).score() if replicas > 1 else -math.inf, self.result(replicas).score()
+        if below == -math.inf:  # One fewer cannot keep up at all, which says nothing of where between them the need is.
+            return min(max(self._guess, replicas - 0.99), replicas)
+        return replicas - above / (above - below) if below < 0 <= above < math.inf else float(replicas)
 
     def plausible(self, replicas: int) -> tuple[int, int]:
         """The least and the most replicas that another seed might pick."""
@@ -138,14 +135,15 @@ class Search:
 
 def replicas_by_capacity(pool: Pool, workloads: Workloads, ahead: Pool | None = None) -> float:
     """The busy hours' high swings over what one replica serves. It ignores pooling, so it is only a start."""
-    replicas = taken = 0.0
+    by_hour, taken = np.zeros(1), 0.0
     for each in workloads:
         each_rps = capacity(pool, each).rate_rps or saturation_rps(pool, each) / 2
         swing = math.exp(each.demand.bursts.sigma * float(np.clip(ndtri(each.slo.attainment), 0, CLIP_SIGMAS)))
-        replicas += each.busy_hour_rps * swing / each_rps if each_rps else 1.0
+        hourly = each.demand.expected.between(even_edges(each.demand.period_s, SECONDS_PER_HOUR))
+        by_hour = by_hour + hourly / hourly.max() * (each.busy_hour_rps * swing / each_rps if each_rps else 1.0)
         if ahead and each_rps:
             taken = max(taken, ahead.most_running * saturation_rps(ahead, each) / each_rps)
-    return max(replicas - taken, 0.0)
+    return max(float(by_hour.max()) - taken, 0.0)
 
 
 def _replicas_to_keep_up(pool: Pool, workload: Workload) -> float:

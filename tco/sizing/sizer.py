@@ -55,11 +55,13 @@ def _within_its_limits(pool: Pool) -> Pool:
 
 
 def _size_job(task: SizingTask, job: Job) -> Sizing:
-    best, cautious, optimistic = (
-        run_job(at_end(task.deployment, task.workloads, end).pools[0], task.workloads[0], job)
-        for end in (None, CAUTIOUS, OPTIMISTIC)
-    )
-    return Sizing(options=(cautious if task.cautious else best,), optimistic=(optimistic,), cautious=(cautious,))
+    def at(end: int | None) -> tuple[SimResult]:
+        return (run_job(at_end(task.deployment, task.workloads, end).pools[0], task.workloads[0], job),)
+
+    options = at(CAUTIOUS if task.cautious else None)
+    if task.method in ("quick", "rough"):
+        return Sizing(options=options)
+    return Sizing(options=options, optimistic=at(OPTIMISTIC), cautious=at(CAUTIOUS))
 
 
 def _cautious_fleets(task: SizingTask, trials: Trials) -> list[SizedFleet]:

@@ -56,7 +56,7 @@ def headroom(trials: Trials, fleet: SizedFleet) -> float | None:
     if trials.method == "stated":
         sample = replace(sample, repeated_to=0, fewest_windows=sample.fewest_windows // 2)
     elif trials.has_tried(deployment, larger):
-        sample = larger
+        sample, guess = larger, 1  # The fleet is at its edge already.
     borne = [0]
 
     def grown(step: int) -> Trials:
@@ -67,7 +67,7 @@ def headroom(trials: Trials, fleet: SizedFleet) -> float | None:
             borne.append(step)
         return -score - 1e-12
 
-    most = math.ceil(guess + math.log(_FAR_BEYOND, _GROWTH_STEP))
+    most = math.ceil(math.log(_FAR_BEYOND * max(times, 1), _GROWTH_STEP))
     smallest_passing(shortfall, guess, most, stride=max(2 / guess, _GROWTH_PRECISION), precision=_GROWTH_PRECISION)
     step = max(borne)
     # Where the first sample is too near to call, a comparison of the grown traffic goes on to a larger one.

@@ -32,6 +32,7 @@ SAMPLES: dict[Method, tuple[Sample, ...]] = {
             follows_storms=False,
             fewest_windows=6,
             fewest_replicas=6,
+            fewest_in_flight=1000,
             repeated_to=60e3,
         ),
     ),

@@ -12,11 +12,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from tco.arrays import Floats
+from tco.cache import remembered
 from tco.traffic.demand import Demand, RatePath, even_edges
 from tco.units import SECONDS_PER_HOUR
 
 CLIP_SIGMAS = 3.0
 """An unclipped log-normal tail overshoots the peaks of real multi-day series."""
+REMEMBERED_STEPS = 1.7e6
+"""Of rate paths: five replications of the longest."""
 _STEPS_S = (0.1, 0.5, 1, 2, 5, 10, 15, 30)
 _MAX_STEPS = 320_000
 _POOLED = 5
@@ -24,7 +27,7 @@ _POOLED = 5
 _STREAM = 0
 
 
-@lru_cache(maxsize=12)
+@remembered(REMEMBERED_STEPS, lambda path: len(path.edges_s))
 def rate_path(demand: Demand, replication: int) -> RatePath:
     """One seed's rate. Swings are normalised over the period, so every seed has the stated volume before spikes."""
     bursts = demand.bursts

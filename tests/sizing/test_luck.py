@@ -93,6 +93,15 @@ def test_an_autoscaler_starts_at_its_stated_size():
     assert attainment(initial=1) < 0.85 < 0.99 < attainment()
 
 
+def test_a_short_period_is_not_repeated_from_an_autoscaler_s_least_size():
+    scaled = pool(fleet={"autoscale": {"max": 30, "target_in_flight": 15, "cold_start_s": 600}})
+    traffic = AN_HOUR | STEADY | {"duration_s": 600}
+    stated, sampled = (sized(scaled, traffic=traffic, method=each).options[0] for each in ("stated", "quick"))
+
+    assert sampled.served.attainment == approx(stated.served.attainment, abs=0.01)
+    assert sampled.pools[0].replica_hours == approx(stated.pools[0].replica_hours, rel=0.02)
+
+
 def test_exact_leaves_no_request_out_of_its_range_or_its_outage(monkeypatch):
     monkeypatch.setattr("tco.sim.period._Period.by_windows", None)
     monkeypatch.setattr("tco.sizing.trials.Trials.rougher", None)
