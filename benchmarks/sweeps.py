@@ -1,7 +1,8 @@
 """The error of a sweep's interpolation, against sizing at the same values as `compare` does.
 
 Run: python benchmarks/sweeps.py [SCENARIO...]. The volumes tried lie midway between those of the grid, where the error
-is largest. For a scenario with [finance], every sixth month of its plan is tried too.
+is largest. For a scenario with [finance], every sixth month of its plan is tried too. With --workbook it sets the
+workbook's estimates, of other growth rates and of the sensitivity, against the commands' own answers instead.
 """
 
 import argparse
@@ -10,12 +11,15 @@ from pathlib import Path
 
 import numpy as np
 
+from tco.analyses.sensitivity import sensitivity
 from tco.analyses.sweep.axis import volume_axis
 from tco.analyses.sweep.curve import unit_cost
-from tco.analyses.sweep.sweep import GRID_STEP, Sweep, grid, rivals
+from tco.analyses.sweep.intervals import GRID_STEP
+from tco.analyses.sweep.sweep import Sweep, grid, rivals
 from tco.analyses.years import plan_years
 from tco.comparison.planner import Planner
 from tco.comparison.results import Comparison
+from tco.report.workbook import simulate_volumes
 
 SCENARIOS = Path(__file__).parent.parent / "scenarios"
 MIDWAY = [GRID_STEP**power for power in (-1.5, -0.5, 0.5, 1.5)]
@@ -51,6 +55,29 @@ def through_the_months(planner: Planner, comparison: Comparison) -> list[tuple[i
     return found
 
 
+def in_the_workbook(planner: Planner, comparison: Comparison) -> None:
+    volumes = simulate_volumes(planner, comparison)
+    plans = next(each.plans for each in volumes if each.multiple == 1).values()
+    errors = [
+        guess.net_present_value / real.net_present_value - 1
+        for plan in plans
+        for guess, real in zip(plan.candidates, plan_years(planner, comparison, plan.finance).candidates, strict=True)
+    ]
+    print(f"Present values: {len(errors)}, the largest error {max(map(abs, errors), default=0):.2%}")
+    estimated = sensitivity(planner, comparison, confirms=False, other_volumes=[each.comparison for each in volumes])
+    for guess, real in zip(estimated.tornadoes, sensitivity(planner, comparison).tornadoes, strict=True):
+        confirmed = {swing.key: swing for swing in real.swings}
+        pairs = [(swing, confirmed[swing.key]) for swing in guess.swings if swing.is_simulated]
+        ends = [each for one, other in pairs for each in ((one.low, other.low), (one.high, other.high))]
+        costs = [(one.unit_costs[real.winner], other.unit_costs[real.winner]) for one, other in ends]
+        sides = ("flip_below", "flip_above")
+        flips = [[getattr(each, side) for each in pair] for pair in pairs for side in sides]
+        print(f"Ends with the same winner: {sum(one.winner == other.winner for one, other in ends)} of {len(ends)}")
+        print("  errors of the cost:", *(f"{one / other - 1:+.1%}" for one, other in costs if one and other))
+        print("  of the flips:", *(f"{one.value / other.value - 1:+.1%}" for one, other in flips if one and other))
+        print("  flips that only one has:", sum(bool(one) != bool(other) for one, other in flips), flush=True)
+
+
 def row(label: str, found: list[tuple[int, int, float, bool]]) -> None:
     errors = np.abs([error for _, _, error, _ in found])
     near = sum(abs(guess - sized) <= max(1, 0.02 * sized) for guess, sized, _, _ in found)
@@ -61,10 +88,16 @@ def row(label: str, found: list[tuple[int, int, float, bool]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenarios", nargs="*", type=Path, default=sorted(SCENARIOS.glob("*.toml")))
+    parser.add_argument("--workbook", action="store_true")
+    arguments, planner, everything = parser.parse_args(), Planner(), []
+    if arguments.workbook:
+        for path in arguments.scenarios:
+            print(path.stem)
+            in_the_workbook(planner, planner.compare(planner.scenario_for([path]), "quick"))
+        return
     print("| Scenario | Fleets | Within one replica or 2% | Cost error, median | Largest | Within the margins |")
     print("|---|---|---|---|---|---|")
-    planner, everything = Planner(), []
-    for path in parser.parse_args().scenarios:
+    for path in arguments.scenarios:
         comparison = planner.compare(planner.scenario_for([path]), "quick")
         everything += (found := along_the_volume(planner, comparison))
         row(path.stem, found)

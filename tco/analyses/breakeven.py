@@ -7,8 +7,8 @@ from tco.analyses.answers import BreakEven, CostCurve, Crossover, CurvePoint, Ov
 from tco.analyses.crossovers import Winners, confirmed_winners
 from tco.analyses.sweep.axis import MOST_REQUESTS_PER_DAY, Axis, plain_axis, streams_of, volume_axis
 from tco.analyses.sweep.curve import FleetCurve, unit_cost
-from tco.analyses.sweep.intervals import changes, middle, rounded
-from tco.analyses.sweep.sweep import GRID_STEP, Sweep, grid, rivals
+from tco.analyses.sweep.intervals import GRID_STEP, changes, middle, rounded
+from tco.analyses.sweep.sweep import Sweep, grid, rivals
 from tco.comparison.planner import Planner
 from tco.comparison.results import Comparison, Ranking
 from tco.errors import InputError

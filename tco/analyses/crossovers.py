@@ -20,7 +20,8 @@ from tco.analyses.sweep.intervals import (
 )
 from tco.analyses.sweep.sweep import Sweep
 
-PRECISION = 0.02
+_NARROWEST = 1.02
+"""A pocket or an unsettled zone is named only where it is wider than this factor."""
 _CLOSE = 1.04
 """A value that was checked speaks for those within this factor of it."""
 _BESIDE = 1.1
@@ -52,7 +53,7 @@ def confirmed_winners(sweep: Sweep, names: Sequence[str], low: float, high: floa
         count = len(checked)
         pairs = zip(pairwise(winners.intervals), winners.crossovers, strict=True)
         for below, above in (pair for pair, crossover in pairs if not crossover.confirmed):
-            bracket(partial(still_wins, below.winner, above.winner), below.low, below.high, above.high, PRECISION)
+            bracket(partial(still_wins, below.winner, above.winner), below.low, below.high, above.high)
         winners = _winners(sweep, names, low, high, model, checked)
         for at, named in _stated_values(winners, checked):
             checked[at] = sweep.confirm_winner(at, names, named)
@@ -109,7 +110,7 @@ def _crossover(
         above=above.winner,
         model=model,
         confirmed=confirmed,
-        unsettled=(rounded(low), rounded(high)) if high > low * (1 + PRECISION) else None,
+        unsettled=(rounded(low), rounded(high)) if high > low * _NARROWEST else None,
     )
 
 
@@ -119,7 +120,7 @@ def _pockets(
     """A pocket's saving is that at a value which was checked, once it has one."""
     for turn in turns:
         around = next(each.winner for each in kept if each.low <= turn.low < each.high)
-        if turn.winner is None or around is None or turn.winner == around or turn.width < 1 + PRECISION:
+        if turn.winner is None or around is None or turn.winner == around or turn.width < _NARROWEST:
             continue
         values = [at for at in checked if turn.low < at < turn.high]
         values = values or list(map(rounded, np.geomspace(turn.low, turn.high, 7)[1:-1]))

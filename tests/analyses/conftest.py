@@ -1,6 +1,7 @@
 import pytest
 
 from tco.comparison.planner import Planner, on_threads
+from tco.sizing.task import SizingTask
 from tests.comparison.made_up import scenario, write_tables
 
 
@@ -12,7 +13,7 @@ class CountingPlanner(Planner):
         self.simulated = []
 
     def _counted(self, function, items):
-        self.simulated += [item for item in items if hasattr(item, "pools")]
+        self.simulated += [item for item in items if isinstance(item, SizingTask)]
         return on_threads(function, items)
 
 

@@ -149,11 +149,11 @@ def test_an_overflows_primary_grows_between_runs_and_its_bill_never_falls(planne
 
 @pytest.mark.parametrize("guess", [11, 49, 50, 70, 999])
 def test_a_bracket_closes_on_the_change_from_any_guess_and_in_either_direction(guess):
-    near, far = bracket(lambda at: at < 50, 10, guess, 1000, precision=0.02)
+    near, far = bracket(lambda at: at < 50, 10, guess, 1000)
     assert near < 50 <= far < near * 1.04
-    near, far = bracket(lambda at: at > 50, 1000, guess, 10, precision=0.02)
+    near, far = bracket(lambda at: at > 50, 1000, guess, 10)
     assert far <= 50 < near < far * 1.04
-    assert bracket(lambda at: True, 10, guess, 1000, precision=0.02) is None
+    assert bracket(lambda at: True, 10, guess, 1000) is None
 
 
 def test_a_sweep_reaches_the_plans_own_value_and_says_where_it_ends(planner, compare):

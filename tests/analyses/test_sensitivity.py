@@ -51,6 +51,22 @@ def test_an_end_of_a_bar_is_what_compare_gives_there(planner, comparison, swings
         assert swings[key].high.unit_costs == approx(costs, rel=0.01)
 
 
+def test_an_estimate_says_so_sizes_nothing_in_full_and_lies_near_the_confirmed_flip(planner, compare):
+    comparison = compare(RENTED, API, traffic=TRAFFIC)
+    before = len(planner.simulated)
+    estimated = sensitivity(planner, comparison, confirms=False)
+    assert {task.method for task in planner.simulated[before:]} == {"rough"}
+    confirmed = sensitivity(planner, comparison)
+
+    guess, real = (
+        next(swing for swing in each.tornadoes[0].swings if swing.key == "traffic.requests_per_day")
+        for each in (estimated, confirmed)
+    )
+    assert [notice.code for each in (estimated, confirmed) for notice in each.notices] == ["swings_estimated"]
+    assert (guess.flip_above.confirmed, guess.flip_above.winner) == (None, real.flip_above.winner)
+    assert guess.flip_above.value == approx(real.flip_above.value, rel=0.03)
+
+
 def test_the_chance_is_the_share_of_the_range_past_the_flip_and_prices_simulate_nothing(planner, compare, swings):
     before = len(planner.simulated)
     ranged = compare(RENTED, OWNED, traffic=TRAFFIC, site=SITE, ranges={"candidate.rented.rent.hourly": [2, 4]})

@@ -9,13 +9,12 @@ from tco.analyses.answers import End, Flip, Swing
 from tco.analyses.sensitivity.inputs import Varied
 from tco.analyses.sensitivity.prices import Price
 from tco.analyses.sweep.curve import unit_cost
-from tco.analyses.sweep.intervals import bracket, changes, middle, rounded
-from tco.analyses.sweep.sweep import GRID_STEP, Sweep, cheapest, grid
+from tco.analyses.sweep.intervals import GRID_STEP, bracket, changes, middle, rounded
+from tco.analyses.sweep.sweep import Sweep, cheapest, grid
 from tco.comparison.results import CandidateResult
 from tco.scenario.model import Scenario
 
 Winner = Callable[[float], str | None]
-PRECISION = 0.04
 _VOLUME_REACH = 10
 _SCAN_POINTS = 40
 
@@ -33,8 +32,8 @@ def price_swing(scenario: Scenario, results: Sequence[CandidateResult], price: P
     return swing_of(varied, costs, searched, flip)
 
 
-def swept(sweep: Sweep, varied: Varied, winners: Sequence[str]) -> Sweep:
-    """With its grid sized. A bar shows a winner's cost, so the winners are sized in full at both ends.
+def size_for_a_swing(sweep: Sweep, varied: Varied, winners: Sequence[str]) -> None:
+    """Its grid, and the `winners`, whose costs the bars show, in full at both ends.
 
     The draws fall between the ends of a stated range, so that gets points in between.
     """
@@ -47,7 +46,6 @@ def swept(sweep: Sweep, varied: Varied, winners: Sequence[str]) -> Sweep:
         inner = min(max(now, varied.low), varied.high)
         values += [middle(varied.low, inner), middle(inner, varied.high)]
     sweep.size_grid(values)
-    return sweep
 
 
 def simulated_swing(sweep: Sweep, varied: Varied, names: Sequence[str]) -> Swing:
@@ -65,6 +63,16 @@ def simulated_swing(sweep: Sweep, varied: Varied, names: Sequence[str]) -> Swing
     return swing_of(varied, lambda at: sweep.costs(at, names), _searched(sweep, varied), flip)
 
 
+def estimated_swing(sweep: Sweep, varied: Varied, names: Sequence[str]) -> Swing:
+    """From its grid alone."""
+
+    def flip(end: float) -> Flip | None:
+        sides = _first_change(lambda at: sweep.likely_winner(at, names), sweep.axis.now or 0.0, end, precision=1e-3)
+        return sides and Flip(value=rounded(sides[1]), winner=sweep.likely_winner(sides[1], names), is_estimate=True)
+
+    return swing_of(varied, lambda at: sweep.costs(at, names), _searched(sweep, varied), flip)
+
+
 def confirmed_flip(likely: Winner, real: Callable[..., str | None], now: float, end: float) -> Flip | None:
     """The nearest change of winner on the way to `end`: proposed by interpolation, and then found by real runs.
 
@@ -73,7 +81,7 @@ def confirmed_flip(likely: Winner, real: Callable[..., str | None], now: float, 
     if (guess := _first_change(likely, now, end, precision=1e-3)) is None:
         return None
     winner, rival = map(likely, guess)
-    if (sides := bracket(lambda at: real(at, winner, rival) == winner, now, guess[1], end, PRECISION)) is None:
+    if (sides := bracket(lambda at: real(at, winner, rival) == winner, now, guess[1], end)) is None:
         return None
     value = sum(next(changes(likely, sides), sides)) / 2
     return Flip(value=rounded(value), winner=real(sides[1]), is_estimate=True, confirmed=sides)

@@ -8,53 +8,53 @@ from tco.analyses.sensitivity.chances import DRAWS, chances
 from tco.analyses.sensitivity.growth import GrowthSweep
 from tco.analyses.sensitivity.inputs import GROWTH, Varied, varied_inputs
 from tco.analyses.sensitivity.prices import Price
-from tco.analyses.sensitivity.swings import price_swing, simulated_swing, swept
+from tco.analyses.sensitivity.swings import estimated_swing, price_swing, simulated_swing, size_for_a_swing
 from tco.analyses.sweep.axis import Axis
 from tco.analyses.sweep.curve import unit_cost
 from tco.analyses.sweep.sweep import Sweep, rivals
 from tco.comparison.planner import Planner
-from tco.comparison.results import CandidateResult, Comparison, Ranking
+from tco.comparison.results import Comparison, Ranking
 from tco.finding import Finding
 
 
-def sensitivity(planner: Planner, comparison: Comparison) -> Sensitivity:
+def sensitivity(
+    planner: Planner, comparison: Comparison, confirms: bool = True, other_volumes: Sequence[Comparison] = ()
+) -> Sensitivity:
+    """Unless it `confirms` them, the inputs that change the simulation are estimated on a small sample."""
     varied = varied_inputs(comparison)
     inputs = [each for each in varied if each.input.key != GROWTH]
     growth = next((GrowthSweep(planner, comparison, each) for each in varied if each.input.key == GROWTH), None)
     rankings = [ranking for ranking in comparison.rankings if ranking.winner]
     results = [each for each in rivals(comparison) if any(each.name in ranking.names for ranking in rankings)]
-    sweeps = {
-        each.input.key: swept(
-            Sweep(planner, comparison, each.input, results), each, [str(ranking.winner) for ranking in rankings]
-        )
-        for each in inputs
-        if isinstance(each.input, Axis)
-    }
+    in_full = [str(ranking.winner) for ranking in rankings if confirms]
+    sweeps = {}
+    for each in inputs:
+        if isinstance(each.input, Axis):
+            sweep = sweeps[each.input.key] = Sweep(planner, comparison, each.input, results)
+            sweep.take_in(other_volumes)
+            size_for_a_swing(sweep, each, in_full)
     return Sensitivity(
         comparison=comparison,
-        tornadoes=tuple(
-            _tornado(
-                comparison, ranking, [each for each in results if each.name in ranking.names], inputs, sweeps, growth
-            )
-            for ranking in rankings
-        ),
+        tornadoes=tuple(_tornado(comparison, each, inputs, sweeps, growth, confirms) for each in rankings),
         draws=DRAWS if any(each.is_stated for each in inputs) else 0,
+        notices=() if confirms or not rankings else (Finding("swings_estimated"),),
     )
 
 
 def _tornado(
     comparison: Comparison,
     ranking: Ranking,
-    results: Sequence[CandidateResult],
     inputs: Sequence[Varied],
     sweeps: Mapping[str, Sweep],
     growth: GrowthSweep | None,
+    confirms: bool,
 ) -> Tornado:
+    results = [each for each in rivals(comparison) if each.name in ranking.names]
     winner, names = str(ranking.winner), [result.name for result in results]
     cost, swings = unit_cost(comparison.named(winner)), []
     for each in inputs:
         if not isinstance(price := each.input, Price):
-            swings.append(simulated_swing(sweeps[each.input.key], each, names))
+            swings.append((simulated_swing if confirms else estimated_swing)(sweeps[each.input.key], each, names))
         elif each.is_stated or any(result.status == "ok" and price.concerns(result) for result in results):
             swings.append(price_swing(comparison.scenario, results, price, each))
     swings.sort(key=lambda swing: (-_width(swing, winner, cost), not (swing.flip_below or swing.flip_above)))

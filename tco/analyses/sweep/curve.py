@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from tco.analyses.sweep.interpolation import REPLICAS, InterpolatedUsage
-from tco.analyses.sweep.intervals import middle
+from tco.analyses.sweep.intervals import GRID_STEP, middle
 from tco.comparison.results import CandidateResult
 
 REPLICAS_ERROR, COST_ERROR = 0.1, 0.03
 """How far interpolation may be out: in the replicas needed, and in the cost of a given fleet.
 benchmarks/sweeps.py counts how often `compare` lies within them."""
 _NEAR = 1.1
+_PROPORTIONAL_REPLICAS = 30
+"""A pool of this size has little left to gain from pooling, so it grows in a straight line."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +48,19 @@ class FleetCurve:
     def point_at(self, at: float) -> SizedPoint | None:
         return next((point for point in self._around(at) if point.at == at), None) if self.points else None
 
-    def wants(self, volume: float, is_lowest: bool) -> bool:
-        """Not above a volume at which it fails, nor on the way down from one that leaves a replica half idle."""
+    def wants(self, volume: float, is_end: bool) -> bool:
+        """Not above a volume at which it fails, nor between two that are within a step of the grid.
+
+        Below a half-idle replica, and above one large pool, only the end tells anything new.
+        """
         lowest, highest = self.points[0], self.points[-1]
         if volume < lowest.at:
-            return is_lowest or lowest.usage is None or lowest.usage.pools[:, REPLICAS].max() > 0.5
-        return volume < highest.at or highest.usage is not None
+            return is_end or lowest.usage is None or lowest.usage.pools[:, REPLICAS].max() > 0.5
+        if volume <= highest.at:
+            below, above = self._around(volume)
+            return above.at > below.at * GRID_STEP
+        pools = highest.usage.pools if highest.usage else None
+        return pools is not None and (is_end or len(pools) > 1 or pools[0, REPLICAS] < _PROPORTIONAL_REPLICAS)
 
     def edges(self) -> list[tuple[float, float]]:
         """The neighbouring points between which it starts or stops passing."""

@@ -5,8 +5,11 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+GRID_STEP = math.sqrt(10)
 LASTING = 1.3
 """A winner lasts when it holds over this factor."""
+_CONFIRMED_WITHIN = 0.03
+"""The share between the two runs that confirm a change. Any nearer, both fleets would be too close to call."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +52,12 @@ def changes(
             pending += [(between, far), (near, between)]
 
 
-def bracket(
-    holds: Callable[[float], bool], start: float, guess: float, end: float, precision: float
-) -> tuple[float, float] | None:
+def bracket(holds: Callable[[float], bool], start: float, guess: float, end: float) -> tuple[float, float] | None:
     """Two close values on the way from `start` to `end`: one that holds, and the next, which does not.
 
     Each test may be a real run, so the search opens at the guess. None when it reaches either end without a change.
     """
-    width = precision * min(abs(guess) or math.inf, abs(end - start))
+    width = _CONFIRMED_WITHIN * min(abs(guess) or math.inf, abs(end - start))
     step = math.copysign(width / 2, end - start)
 
     def within(value: float) -> float:
@@ -73,7 +74,7 @@ def bracket(
             return None
         step *= 3
         near, far = far, within(far + step)
-    while abs(far - near) > 1.6 * min(width, precision * abs(far) or width):
+    while abs(far - near) > 1.25 * min(width, _CONFIRMED_WITHIN * abs(far) or width):
         if (between := within(middle(near, far))) in (near, far):
             break
         near, far = (between, far) if holds(between) else (near, between)

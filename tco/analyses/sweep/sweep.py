@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from tco.analyses.sweep.axis import Axis
+from tco.analyses.sweep.axis import Axis, volume_axis
 from tco.analyses.sweep.curve import FleetCurve
 from tco.analyses.sweep.intervals import middle, rounded
 from tco.comparison.planner import Planner
@@ -13,7 +13,6 @@ from tco.scenario.model import Scenario
 from tco.scenario.targets import QualityGate
 from tco.sizing.task import Method
 
-GRID_STEP = math.sqrt(10)
 _EDGE_HALVINGS = 4
 
 
@@ -48,6 +47,13 @@ class Sweep:
             for curve in self.curves.values():
                 curve.add(axis.now, curve.today, is_rough=False)
 
+    def take_in(self, others: Iterable[Comparison]) -> None:
+        """The same scenario at other volumes, where that is the axis."""
+        for other in others if self.axis.scales_everything and self.axis.now else ():
+            times = (volume_axis(other).now or 0.0) / (volume_axis(self._comparison).now or 1.0)
+            for name, curve in self.curves.items():
+                curve.add(times * (self.axis.now or 0.0), other.named(name), is_rough=False)
+
     def size(self, wanted: Iterable[tuple[str, float]], is_rough: bool = False) -> None:
         """Each candidate at its value: as `compare` would, or on a small sample."""
         new = [
@@ -66,7 +72,7 @@ class Sweep:
         if not self.axis.is_volume:
             self.size(((name, at) for name in self.curves for at in values), is_rough=True)
         for at in sorted(values, key=lambda each: abs(math.log(each / now))) if self.axis.is_volume else ():
-            is_end = at == min(values)
+            is_end = at == (min if at < now else max)(values)
             self.size(((name, at) for name, curve in self.curves.items() if curve.wants(at, is_end)), is_rough=True)
         for _ in range(_EDGE_HALVINGS):
             edges = [(name, edge) for name, curve in self.curves.items() for edge in curve.edges()]

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from tco.analyses.answers import YearsPlan
 from tco.analyses.sweep.axis import volume_axis
-from tco.analyses.sweep.sweep import GRID_STEP, Sweep, grid, rivals
+from tco.analyses.sweep.intervals import GRID_STEP
+from tco.analyses.sweep.sweep import Sweep, grid, rivals
 from tco.analyses.years.fleets import monthly_volumes, size_months
 from tco.analyses.years.plan import plan_on
 from tco.comparison.planner import Planner
@@ -25,11 +26,8 @@ class PlanEstimates:
         size_months(sweep, monthly_volumes(axis.now or 0.0, comparison.scenario.finance or Finance()))
         firsts = [volume_axis(start).now or 0.0 for start in starts]
         volumes = [volume for stated in firsts for finance in finances for volume in monthly_volumes(stated, finance)]
-        for stated, start in zip(firsts, starts, strict=True):
-            for name, curve in sweep.curves.items():
-                curve.add(stated, start.named(name), is_rough=False)
-        values = grid(min(volumes), axis.now or 0.0, min(max(volumes), axis.most), GRID_STEP)
-        sweep.size_grid([at for at in values if not min(firsts) <= at <= max(firsts)])
+        sweep.take_in(starts)
+        sweep.size_grid(grid(min(volumes), axis.now or 0.0, min(max(volumes), axis.most), GRID_STEP))
         self._curves = sweep.curves
 
     def plan(self, start: Comparison, finance: Finance) -> YearsPlan:

@@ -189,6 +189,14 @@ def fleet_held() -> str:
     return "Its fleet stays as stated. Remove fleet.replicas to have it resized."
 
 
+@warning
+def swings_estimated() -> str:
+    return (
+        "The rows for prices are exact. Those for traffic and the SLO are estimates from a small sample, which may be "
+        "a replica or 2% out. tco sensitivity sizes them in full, and confirms each change of winner."
+    )
+
+
 @words
 def cheapest_today(winner: str, cost: float, currency: str, unit: str) -> str:
     return f"{winner} is cheapest, at {money(cost, currency)} per {unit}."

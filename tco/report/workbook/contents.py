@@ -7,6 +7,7 @@ from tco.analyses.answers import BreakEven, Sensitivity, YearsPlan
 from tco.analyses.sweep.axis import MOST_REQUESTS_PER_DAY, volume_axis
 from tco.analyses.years import plan_years
 from tco.analyses.years.estimates import PlanEstimates
+from tco.analyses.years.fleets import SMALL_FLEET
 from tco.comparison.planner import Planner
 from tco.comparison.results import Comparison
 from tco.cost.cash_flow import whole_months
@@ -60,6 +61,11 @@ class Contents:
     @property
     def is_steady(self) -> bool:
         return _is_steady(self.finance)
+
+    @property
+    def sizes_every_growth(self) -> bool:
+        """At the plan's volume. Otherwise it sizes only the stated one."""
+        return _has_a_small_fleet(self.comparison)
 
     @property
     def months_laid_out(self) -> int:
@@ -126,18 +132,24 @@ def simulate_volumes(
 def _plans(
     planner: Planner, starts: Mapping[float, Comparison], stated: Finance
 ) -> dict[float, dict[float, YearsPlan]]:
-    """For each volume and growth. At the plan's volume they are those that `compare` makes; the rest are estimates."""
+    """For each volume and growth. Those that are not sized as `compare` sizes them are interpolated."""
     years = _months_laid_out(stated) / 12
     growths = sorted({stated.growth_per_year, *(each for each in GROWTHS if (1 + each) ** years <= _MOST_GROWN)})
     finances = {each: stated.model_copy(update={"growth_per_year": each, "horizon_years": years}) for each in growths}
     estimates = PlanEstimates(planner, starts[1.0], list(starts.values()), list(finances.values()))
-    return {
-        multiple: {
-            growth: plan_years(planner, start, finance) if multiple == 1 else estimates.plan(start, finance)
-            for growth, finance in finances.items()
-        }
-        for multiple, start in starts.items()
-    }
+    sized = growths if _has_a_small_fleet(starts[1.0]) else [stated.growth_per_year]
+
+    def plan(multiple: float, growth: float) -> YearsPlan:
+        start, finance = starts[multiple], finances[growth]
+        is_sized = multiple == 1 and growth in sized
+        return plan_years(planner, start, finance) if is_sized else estimates.plan(start, finance)
+
+    return {multiple: {growth: plan(multiple, growth) for growth in growths} for multiple in starts}
+
+
+def _has_a_small_fleet(comparison: Comparison) -> bool:
+    """One more replica is then a large step, whose month is worth finding at every growth."""
+    return any(each.status == "ok" and 0 < (each.replicas or 0) <= SMALL_FLEET for each in comparison.candidates)
 
 
 def _is_steady(finance: Finance) -> bool:

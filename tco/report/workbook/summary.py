@@ -191,15 +191,12 @@ class Summary:
         """The ranking is for today's traffic and prices, so these can make the cash favour another candidate."""
         finance, common = self._contents.finance, self._inputs.common
         growth = common.get("growth_per_year")
-        estimated = " At this volume the later months' fleets are interpolated: run the scenario to confirm."
+        estimated = " The later months' fleets are interpolated here: run the scenario to confirm."
 
         def is_as_sized(rate: Expr) -> Condition:
-            at_the_plans_volume = self._inputs.multiple.equals(1)
-            return (
-                when(rate.equals(0), 1, when(at_the_plans_volume, 1, 0)) > 0
-                if self._contents.is_steady
-                else at_the_plans_volume
-            )
+            is_stated, at_its_volume = rate.equals(finance.growth_per_year), self._inputs.multiple.equals(1)
+            sized = at_its_volume if self._contents.sizes_every_growth else all_of(at_its_volume, is_stated)
+            return when(is_stated, 1, when(sized, 1, 0)) > 0 if self._contents.is_steady else sized
 
         return join(
             "Traffic does not grow"

@@ -25,10 +25,10 @@ def write_sensitivity(book: Book, contents: Contents, inputs: Inputs) -> None:
         return
     if not answer.tornadoes:
         sheet.paragraph("No candidate passes with a price, so there is no winner to test.")
-    for tornado in answer.tornadoes:
-        _tornado(sheet, contents, tornado)
     for notice in answer.notices:
         sheet.paragraph(sentence(notice), styles.QUIET)
+    for tornado in answer.tornadoes:
+        _tornado(sheet, contents, tornado)
     if len(answer.tornadoes) < 2:
         sheet.worksheet.fit_to_pages(1, 1)
 
