@@ -50,7 +50,6 @@ def show(visit: Visit) -> None:
             parts.note(listing.note)
     parts.bullets(words.assumption_texts(found), "Assumed")
     stem = downloads.stem(visit.plan)
-    with st.container(horizontal=True):
-        downloads.offer(visit, "Workbook", f"{stem}-reconciled.xlsx", lambda: reconciliation_workbook(found))
-        downloads.offer(visit, "Report", f"{stem}-reconciled.html", lambda: reconciliation_page(found))
-        downloads.offer(visit, "Updated scenario", f"{stem}-updated.toml", lambda: updated_scenario(found, None))
+    downloads.offer(visit, "Workbook", f"{stem}-reconciled.xlsx", lambda: reconciliation_workbook(found))
+    downloads.offer(visit, "Report", f"{stem}-reconciled.html", lambda: reconciliation_page(found))
+    downloads.offer(visit, "Updated scenario", f"{stem}-updated.toml", lambda: updated_scenario(found, None))
