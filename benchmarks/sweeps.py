@@ -64,7 +64,7 @@ def in_the_workbook(planner: Planner, comparison: Comparison) -> None:
         for guess, real in zip(plan.candidates, plan_years(planner, comparison, plan.finance).candidates, strict=True)
     ]
     print(f"Present values: {len(errors)}, the largest error {max(map(abs, errors), default=0):.2%}")
-    estimated = sensitivity(planner, comparison, confirms=False, other_volumes=[each.comparison for each in volumes])
+    estimated = sensitivity(planner, comparison, may_estimate=True, other_volumes=[each.comparison for each in volumes])
     for guess, real in zip(estimated.tornadoes, sensitivity(planner, comparison).tornadoes, strict=True):
         confirmed = {swing.key: swing for swing in real.swings}
         pairs = [(swing, confirmed[swing.key]) for swing in guess.swings if swing.is_simulated]

@@ -1,5 +1,7 @@
 """Flip values and chances that follow from the prices alone, and what is simulated to find them."""
 
+from dataclasses import replace
+
 import pytest
 from pytest import approx
 
@@ -54,7 +56,7 @@ def test_an_end_of_a_bar_is_what_compare_gives_there(planner, comparison, swings
 def test_an_estimate_says_so_sizes_nothing_in_full_and_lies_near_the_confirmed_flip(planner, compare):
     comparison = compare(RENTED, API, traffic=TRAFFIC)
     before = len(planner.simulated)
-    estimated = sensitivity(planner, comparison, confirms=False)
+    estimated = sensitivity(planner, comparison, may_estimate=True)
     assert {task.method for task in planner.simulated[before:]} == {"rough"}
     confirmed = sensitivity(planner, comparison)
 
@@ -65,6 +67,14 @@ def test_an_estimate_says_so_sizes_nothing_in_full_and_lies_near_the_confirmed_f
     assert [notice.code for each in (estimated, confirmed) for notice in each.notices] == ["swings_estimated"]
     assert (guess.flip_above.confirmed, guess.flip_above.winner) == (None, real.flip_above.winner)
     assert guess.flip_above.value == approx(real.flip_above.value, rel=0.03)
+
+
+def test_a_hybrid_is_never_left_to_an_estimate(planner, compare):
+    pool = RENTED | {"pool_only": True}
+    hybrid = {"name": "both", "hybrid": {"primary": "rented", "overflow": "api"}}
+    comparison = compare(pool, API, hybrid, traffic=TRAFFIC | {"duration_s": 60})
+
+    assert not sensitivity(planner, replace(comparison, method="rough"), may_estimate=True).notices
 
 
 def test_the_chance_is_the_share_of_the_range_past_the_flip_and_prices_simulate_nothing(planner, compare, swings):

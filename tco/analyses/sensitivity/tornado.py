@@ -13,19 +13,20 @@ from tco.analyses.sweep.axis import Axis
 from tco.analyses.sweep.curve import unit_cost
 from tco.analyses.sweep.sweep import Sweep, rivals
 from tco.comparison.planner import Planner
-from tco.comparison.results import Comparison, Ranking
+from tco.comparison.results import CandidateResult, Comparison, Ranking
 from tco.finding import Finding
 
 
 def sensitivity(
-    planner: Planner, comparison: Comparison, confirms: bool = True, other_volumes: Sequence[Comparison] = ()
+    planner: Planner, comparison: Comparison, may_estimate: bool = False, other_volumes: Sequence[Comparison] = ()
 ) -> Sensitivity:
-    """Unless it `confirms` them, the inputs that change the simulation are estimated on a small sample."""
+    """An estimate takes the inputs that change the simulation from a small sample, which only fixed fleets allow."""
     varied = varied_inputs(comparison)
     inputs = [each for each in varied if each.input.key != GROWTH]
     growth = next((GrowthSweep(planner, comparison, each) for each in varied if each.input.key == GROWTH), None)
     rankings = [ranking for ranking in comparison.rankings if ranking.winner]
     results = [each for each in rivals(comparison) if any(each.name in ranking.names for ranking in rankings)]
+    confirms = not may_estimate or not all(map(_is_fixed, results))
     in_full = [str(ranking.winner) for ranking in rankings if confirms]
     sweeps = {}
     for each in inputs:
@@ -39,6 +40,10 @@ def sensitivity(
         draws=DRAWS if any(each.is_stated for each in inputs) else 0,
         notices=() if confirms or not rankings else (Finding("swings_estimated"),),
     )
+
+
+def _is_fixed(result: CandidateResult) -> bool:
+    return not (result.candidate.hybrid or result.candidate.fleet.autoscale)
 
 
 def _tornado(

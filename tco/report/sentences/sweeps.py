@@ -192,8 +192,8 @@ def fleet_held() -> str:
 @warning
 def swings_estimated() -> str:
     return (
-        "The rows for prices are exact. Those for traffic and the SLO are estimates from a small sample, which may be "
-        "a replica or 2% out. tco sensitivity sizes them in full, and confirms each change of winner."
+        "The rows for prices are exact. Those for traffic and the SLO are estimates from a small sample: a fleet may "
+        "be a replica out, and a change of winner by several percent. tco sensitivity confirms them."
     )
 
 

@@ -19,7 +19,7 @@ def workbook_report(
 ) -> bytes:
     """Simulates the drop-down's other volumes and the sensitivity first."""
     volumes = simulate_volumes(planner, comparison)
-    swings = sensitivity(planner, comparison, confirms=False, other_volumes=[each.comparison for each in volumes])
+    swings = sensitivity(planner, comparison, may_estimate=True, other_volumes=[each.comparison for each in volumes])
     return write_workbook(
         Contents(volumes=volumes, breakeven=breakeven, sensitivity=swings, years=years, command=command)
     )
