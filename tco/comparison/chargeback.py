@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tco.arrays import Floats
+from tco.arrays import Flags, Floats
 from tco.comparison.appraisal import CandidateResult
 from tco.comparison.pool import PoolResult
 from tco.cost.chargeback import Shares, hourly_load, normalised, time_shares
@@ -79,7 +79,9 @@ def pool_shares(pool: PoolResult, workloads: Sequence[Workload]) -> list[Shares]
     each, api = _by_workload(pool.usage), pool.candidate.api
     used, idle = normalised(np.array([one.requests for one in each])), np.zeros(len(each))
     if (held_hours := pool.replica_hours if pool.candidate.own else pool.usage.replica_hours) and pool.usage.requests:
-        used, idle = time_shares(_work_hours(pool.usage), held_hours, load_of(pool.usage, workloads))
+        planned_hours = _hours(each, [one.planned_rps or one.flat_out_rps for one in each])
+        need = _by_hour(planned_hours / [_share_of_an_hour(workload) for workload in workloads], workloads)
+        used, idle = time_shares(_work_hours(pool.usage), held_hours, need, _are_jobs(workloads))
     inputs, outputs = (np.array([getattr(one, side) for one in each]) for side in ("input_tokens", "output_tokens"))
     fresh = cached = inputs
     if api and api.cached_share is None and api.cached_input_per_m is not None:
@@ -90,20 +92,38 @@ def pool_shares(pool: PoolResult, workloads: Sequence[Workload]) -> list[Shares]
 
 
 def load_of(usage: PoolUsage, workloads: Sequence[Workload]) -> Floats:
-    """[workload, hour]: the replica time that is expected. A job waits for room, up to its deadline."""
+    """[workload, hour]: the replica time that is expected."""
+    return _by_hour(_work_hours(usage), workloads)
+
+
+def _by_hour(hours: Floats, workloads: Sequence[Workload]) -> Floats:
+    """A job waits for room, up to its deadline."""
     if len(workloads) == 1:
-        return _work_hours(usage)[:, None]
+        return hours[:, None]
     edges_s, shapes = even_edges(workloads[0].demand.period_s, SECONDS_PER_HOUR), []
     for demand in (workload.demand for workload in workloads):
         planned = replace(demand, run_hours=demand.job.deadline_hours) if demand.job else demand
         shapes.append(planned.expected.between(edges_s))
-    return hourly_load(_work_hours(usage), shapes, np.array([bool(each.demand.job) for each in workloads]))
+    return hourly_load(hours, shapes, _are_jobs(workloads))
+
+
+def _share_of_an_hour(workload: Workload) -> float:
+    """A job that has less than an hour needs that many times the replicas."""
+    return min(workload.demand.job.deadline_hours, 1.0) if workload.demand.job else 1.0
+
+
+def _are_jobs(workloads: Sequence[Workload]) -> Flags:
+    return np.array([bool(each.demand.job) for each in workloads])
 
 
 def _work_hours(usage: PoolUsage) -> Floats:
-    return np.array(
-        [each.requests / (each.flat_out_rps or math.inf) / SECONDS_PER_HOUR for each in _by_workload(usage)]
-    )
+    each = _by_workload(usage)
+    return _hours(each, [one.flat_out_rps for one in each])
+
+
+def _hours(each: Sequence[WorkloadUsage], rates_rps: Sequence[float | None]) -> Floats:
+    pairs = zip(each, rates_rps, strict=True)
+    return np.array([one.requests / (rate_rps or math.inf) / SECONDS_PER_HOUR for one, rate_rps in pairs])
 
 
 def _by_workload(usage: PoolUsage) -> Sequence[WorkloadUsage]:

@@ -1,8 +1,9 @@
 """Who pays what of a shared pool's bill. The parts add up to it exactly.
 
 A workload uses the replica time that its requests would take flat out. The rest of the time that is held is idle. A
-fleet is as large as its busiest hour needs, so each workload is due the share that it takes of that hour, and the idle
-time goes to those who use less than they are due. An API's lines are split by the tokens that they bill.
+fleet is as large as its busiest hour needs, so each workload is due the share that it needs of that hour, and a job
+only what it adds to it. The idle time goes to those who use less than they are due. An API's lines are split by the
+tokens that they bill.
 """
 
 import math
@@ -41,12 +42,17 @@ class Shares:
         return by_tokens + by_time * (self.used + self.idle), by_time * self.idle
 
 
-def time_shares(work_hours: Floats, held_hours: float, load: Floats) -> tuple[Floats, Floats]:
-    """By workload, the shares of `held_hours` that it used and that were idle for it. `load` is [workload, hour]."""
+def time_shares(work_hours: Floats, held_hours: float, need: Floats, can_wait: Flags) -> tuple[Floats, Floats]:
+    """By workload, the shares of `held_hours` that it used and that were idle for it. `need` is [workload, hour]."""
     used = work_hours / max(held_hours, work_hours.sum())
-    totals = load.sum(axis=0)
-    due = normalised(load[:, totals >= totals.max() * (1 - 1e-6)].sum(axis=1))
+    without_jobs, with_jobs = _at_the_peak(need * ~can_wait[:, None]), _at_the_peak(need)
+    due = normalised(without_jobs + (with_jobs.sum() - without_jobs.sum()) * normalised(with_jobs * can_wait))
     return used, normalised(np.maximum(due - used, 0)) * max(1 - used.sum(), 0)
+
+
+def _at_the_peak(need: Floats) -> Floats:
+    totals = need.sum(axis=0)
+    return np.asarray(need[:, totals >= totals.max() * (1 - 1e-6)].mean(axis=1))
 
 
 def hourly_load(work_hours: Floats, shapes: Sequence[Floats], can_wait: Flags) -> Floats:

@@ -11,6 +11,7 @@ from functools import wraps
 from typing import Protocol, TypeVar
 
 import numpy as np
+from scipy.special import ndtri
 
 from tco.arrays import Flags, Floats
 from tco.cache import remembered
@@ -24,6 +25,7 @@ from tco.sim.workload import Workload
 from tco.traffic.arrivals import poisson
 from tco.traffic.batch import RequestBatch
 from tco.traffic.lengths import LengthMix
+from tco.traffic.swings import CLIP_SIGMAS
 
 Figure_co = TypeVar("Figure_co", covariant=True)
 
@@ -178,6 +180,12 @@ def capacity(pool: Pool, workload: Workload, lengths: LengthMix) -> Capacity:
             high_rps = rate_rps
         rate_rps = (low_rps + high_rps) / 2
     return found
+
+
+def planned_rps(pool: Pool, workload: Workload) -> float:
+    """An hour's mean rate on one replica that leaves room for the SLO in the high swings. It ignores pooling."""
+    swing = math.exp(workload.demand.bursts.sigma * float(np.clip(ndtri(workload.slo.attainment), 0, CLIP_SIGMAS)))
+    return (capacity(pool, workload).rate_rps or saturation_rps(pool, workload) / 2) / swing
 
 
 def capacity_rps(model: ReplicaModel, lengths: LengthMix, slo: Slo) -> float:

@@ -64,6 +64,8 @@ class WorkloadUsage:
     output_tokens: float
     flat_out_rps: float | None
     """One replica's, on its lengths. None for a hosted API."""
+    planned_rps: float | None = None
+    """The same with room for its SLO and its swings. Only where workloads share replicas."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

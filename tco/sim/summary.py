@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from tco.arrays import Floats
 from tco.finding import Finding
-from tco.sim.capacity import flat_out_rps, saturation_rps
+from tco.sim.capacity import flat_out_rps, planned_rps, saturation_rps
 from tco.sim.cells import BUSY, FLEET_BUSY, WHOLE, Cells
 from tco.sim.counts import Counts, Sparse, as_rows, total_rows
 from tco.sim.deployment import Deployment, Pool, Split
@@ -209,6 +209,7 @@ def _usage(pool: Pool, workloads: Sequence[Workload], monthly: Records, counts: 
                 input_tokens=float(row["input_tokens"]),
                 output_tokens=float(row["output_tokens"]),
                 flat_out_rps=flat_out_rps(uncapped, each) if pool.fit else None,
+                planned_rps=planned_rps(uncapped, each) if pool.fit and len(workloads) > 1 else None,
             )
             for each, row in zip(workloads, monthly, strict=True)
         ),

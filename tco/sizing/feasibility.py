@@ -66,7 +66,7 @@ def unreachable(deployment: Deployment, workloads: Workloads, reached: Sequence[
         best_attainment=worst.attainment,
         nearest_slo=nearest,
         reason=Finding("no_size_passes", check=worst, causes=tuple(causes), nearest=tuple(nearest.items())),
-        served=_served_alone(workloads, list(best.values())),
+        served=served_alone(workloads, list(best.values())),
     )
 
 
@@ -101,7 +101,7 @@ def _rounded_up(value: float) -> float:
     return float(f"{math.ceil(value / unit) * unit:.3g}")
 
 
-def _served_alone(workloads: Workloads, best: Sequence[Alone]) -> Served:
+def served_alone(workloads: Workloads, best: Sequence[Alone]) -> Served:
     """Each pair of lengths stands for an equal part of its workload's month."""
 
     def joined(field: str) -> np.ndarray:

@@ -6,15 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from tco.finding import Finding
+from tco.scenario.fleet import MAX_REPLICAS
 from tco.scenario.traffic import Job
 from tco.sim.capacity import alone, saturation_rps
 from tco.sim.deployment import Deployment, Pool
+from tco.sim.evaluate import Workloads
 from tco.sim.failures import availability, hazards_of
 from tco.sim.kernel.state import E2E
 from tco.sim.result import PoolUsage, Served, SimResult, WorkloadUsage
 from tco.sim.workload import Workload
-from tco.sizing.feasibility import best_case
+from tco.sizing.feasibility import best_case, served_alone
 from tco.sizing.search import most_serving
+from tco.sizing.task import Unreachable
 from tco.units import HOURS_PER_MONTH, SECONDS_PER_HOUR
 
 
@@ -71,6 +74,28 @@ def run_job(pool: Pool, workload: Workload, job: Job) -> SimResult:
         failure=failure,
         headroom=None if failure else headroom,
     )
+
+
+def late_at_any_size(deployment: Deployment, workloads: Workloads) -> Unreachable | None:
+    """A job beside other workloads, which would miss its deadline even with the largest fleet to itself."""
+    largest = deployment.pools[0].unprotected.with_fleet(replicas=MAX_REPLICAS, autoscale=None)
+    for place, workload in enumerate(workloads):
+        if not ((job := workload.demand.job) and largest.fit):
+            continue
+        result = run_job(largest, workload, job)
+        if result.failure and result.failure.code == "job_is_late":
+            best = [best_case(deployment, each) for each in workloads]
+            own = best[place]
+            is_done = np.arange(len(own.meets)) < result.served.attainment * len(own.meets)
+            best[place] = replace(own, meets=own.meets & is_done[:, None])
+            return Unreachable(
+                limits=("deadline_hours",),
+                best_attainment=result.served.attainment,
+                nearest_slo={},
+                reason=Finding("job_is_late_at_any_size", miss=result.failure),
+                served=served_alone(workloads, best),
+            )
+    return None
 
 
 def _with_replicas(usage: PoolUsage, pool: Pool, workload: Workload, job: Job) -> tuple[PoolUsage, float, float]:

@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri
 
 from tco.scenario.fleet import MAX_REPLICAS
-from tco.sim.capacity import alone, capacity, pace, saturation_rps
+from tco.sim.capacity import alone, capacity, pace, planned_rps, saturation_rps
 from tco.sim.deployment import Deployment, Overflow, Pool, Split
 from tco.sim.evaluate import Workloads
 from tco.sim.result import SimResult
@@ -138,9 +137,8 @@ def replicas_by_capacity(pool: Pool, workloads: Workloads, ahead: Pool | None = 
     by_hour, taken = np.zeros(1), 0.0
     for each in workloads:
         each_rps = capacity(pool, each).rate_rps or saturation_rps(pool, each) / 2
-        swing = math.exp(each.demand.bursts.sigma * float(np.clip(ndtri(each.slo.attainment), 0, CLIP_SIGMAS)))
         hourly = each.demand.expected.between(even_edges(each.demand.period_s, SECONDS_PER_HOUR))
-        by_hour = by_hour + hourly / hourly.max() * (each.busy_hour_rps * swing / each_rps if each_rps else 1.0)
+        by_hour = by_hour + hourly / hourly.max() * (each.busy_hour_rps / planned_rps(pool, each) if each_rps else 1.0)
         if ahead and each_rps:
             taken = max(taken, ahead.most_running * saturation_rps(ahead, each) / each_rps)
     return max(float(by_hour.max()) - taken, 0.0)

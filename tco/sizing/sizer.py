@@ -15,7 +15,7 @@ from tco.sizing.doubts import doubts
 from tco.sizing.feasibility import unreachable
 from tco.sizing.fleet_range import CAUTIOUS, OPTIMISTIC, at_end, fleets_at, leaves_room_to_queue
 from tco.sizing.fleets import SizedFleet, fleets_for
-from tco.sizing.job import run_job
+from tco.sizing.job import late_at_any_size, run_job
 from tco.sizing.search import is_open, most_serving
 from tco.sizing.task import Sizing, SizingTask
 from tco.sizing.trials import Trials
@@ -27,6 +27,8 @@ def size(task: SizingTask) -> Sizing:
     )
     if len(task.workloads) == 1 and (job := task.workloads[0].demand.job):
         return _size_job(task, job)
+    if late := late_at_any_size(task.deployment, task.workloads):
+        return Sizing(options=(), unreachable=late)
     task = replace(task, workloads=with_run_hours(task.deployment, task.workloads))
     workloads, trials = task.workloads, Trials(task.workloads, task.method)
     deployment = at_end(task.deployment, workloads, CAUTIOUS if task.cautious else None)

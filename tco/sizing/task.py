@@ -32,7 +32,7 @@ class Unreachable:
     """No fleet passes, because too many requests miss even alone on an idle replica."""
 
     limits: tuple[str, ...]
-    """What they break: ttft_ms, tpot_ms, e2e_ms, timeout_s or max_context."""
+    """What they break: ttft_ms, tpot_ms, e2e_ms, timeout_s, max_context or a job's deadline_hours."""
     best_attainment: float
     nearest_slo: dict[str, float]
     """Values of the `[slo]` keys that would pass. Empty when no latency limit would help."""

@@ -30,16 +30,33 @@ def shared(folder, *candidates):
 
 def test_idle_time_goes_to_the_workload_with_the_peak_and_none_to_a_job_that_fills_the_valley():
     work_hours, shapes = np.array([4.0, 4.0, 3.0]), [np.ones(4), np.array([1.0, 0, 0, 0]), np.ones(4)]
-    load = hourly_load(work_hours, shapes, np.array([False, False, True]))
+    can_wait = np.array([False, False, True])
+    load = hourly_load(work_hours, shapes, can_wait)
     assert load.sum(axis=0) == approx([5, 2, 2, 2])
-    used, idle = time_shares(work_hours, 20, load)
+    used, idle = time_shares(work_hours, 20, load, can_wait)
     assert (20 * used, 20 * idle) == (approx([4, 4, 3]), approx([0, 9, 0], abs=1e-9))
 
 
 def test_a_job_that_sets_the_size_of_the_fleet_pays_for_the_idleness_after_it():
     work_hours, shapes = np.array([4.0, 9.0]), [np.ones(4), np.array([1.0, 0, 0, 0])]
-    _, idle = time_shares(work_hours, 40, hourly_load(work_hours, shapes, np.array([False, True])))
+    can_wait = np.array([False, True])
+    _, idle = time_shares(work_hours, 40, hourly_load(work_hours, shapes, can_wait), can_wait)
     assert 40 * idle == approx([0, 27], abs=1e-9)
+
+
+def test_a_job_that_rises_just_above_the_days_peak_is_due_only_that_much():
+    work_hours, shapes = np.array([9.0, 10.0]), [np.array([1.0, 0, 0, 0]), np.array([0, 0, 0, 1.0])]
+    can_wait = np.array([False, True])
+    _, idle = time_shares(work_hours, 40, hourly_load(work_hours, shapes, can_wait), can_wait)
+    assert 40 * idle == approx([21, 0], abs=1e-9)
+
+
+def test_of_two_equal_volumes_the_bursty_one_pays_more_for_idle_time(folder):
+    workloads = [{"name": name, "traffic": TRAFFIC | {"rate_rps": 2, "burstiness": name}} for name in ("none", "heavy")]
+    keys = {"replications": 1, "workload": workloads, "candidate": [candidate("gpu", rent={"hourly": 1})]}
+    steady, bursty = Planner().compare(scenario_from_dict(keys, origin="", folder=folder), "quick").charges["gpu"]
+    assert steady.monthly_cost - steady.idle_cost == approx(bursty.monthly_cost - bursty.idle_cost)
+    assert bursty.idle_cost > 1.2 * steady.idle_cost
 
 
 def test_the_parts_add_up_to_the_bill_and_the_verdict_says_what_sharing_saves(folder):

@@ -88,6 +88,15 @@ def test_a_job_that_a_fleet_cannot_finish_is_named(method):
     assert result.workloads[1].late == approx(result.workloads[1].offered / 2, rel=0.1)
 
 
+@pytest.mark.parametrize(("requests", "deadline_hours"), [(200_000, 0.0001), (1e12, 1)])
+def test_a_job_that_no_fleet_can_finish_is_named_without_a_search(requests, deadline_hours):
+    workloads = (workload(BY_DAY, name="chat", replications=1), job(requests, deadline_hours))
+    sizing = size(SizingTask(deployment=Deployment((pool(),)), workloads=workloads, method="sampled"))
+    assert (sizing.options, sizing.simulated_requests, sizing.unreachable.limits) == ((), 0, ("deadline_hours",))
+    assert "for nightly, past its deadline" in sentence(sizing.unreachable.reason)
+    assert sizing.unreachable.served.attainment < 0.9
+
+
 def test_an_autoscaled_fleet_stays_up_for_a_job():
     fleet = {"autoscale": {"max": 6, "target_in_flight": 16, "interval_s": 120}}
     chat = workload({"rate_rps": 0.1, **A_DAY, **STEADY}, name="chat", replications=1)

@@ -87,6 +87,11 @@ def job_is_late(workload: str, hours: float, deadline_hours: float) -> str:
 
 
 @words
+def job_is_late_at_any_size(miss: Finding) -> str:
+    return f"{sentence(miss)}, even on the largest fleet"
+
+
+@words
 def job_is_not_done(workload: str, done: float, rejected: float, deadline_hours: float) -> str:
     if rejected:
         return f"rejects {percent(rejected)} of the requests of {workload}, which exceed max_context or the KV cache"
