@@ -13,7 +13,7 @@ from tco.cost.chargeback import Shares, hourly_load, normalised, time_shares
 from tco.cost.pricing import operations_line
 from tco.sim.result import PoolUsage, Served, WorkloadUsage
 from tco.sim.workload import Workload
-from tco.traffic.demand import even_edges
+from tco.traffic.demand import Demand, even_edges
 from tco.units import SECONDS_PER_HOUR
 
 
@@ -80,7 +80,7 @@ def pool_shares(pool: PoolResult, workloads: Sequence[Workload]) -> list[Shares]
     used, idle = normalised(np.array([one.requests for one in each])), np.zeros(len(each))
     if (held_hours := pool.replica_hours if pool.candidate.own else pool.usage.replica_hours) and pool.usage.requests:
         planned_hours = _hours(each, [one.planned_rps or one.flat_out_rps for one in each])
-        need = _by_hour(planned_hours / [_share_of_an_hour(workload) for workload in workloads], workloads)
+        need = _by_hour(planned_hours * [_while_running(workload) for workload in workloads], workloads)
         used, idle = time_shares(_work_hours(pool.usage), held_hours, need, _are_jobs(workloads))
     inputs, outputs = (np.array([getattr(one, side) for one in each]) for side in ("input_tokens", "output_tokens"))
     fresh = cached = inputs
@@ -100,16 +100,24 @@ def _by_hour(hours: Floats, workloads: Sequence[Workload]) -> Floats:
     """A job waits for room, up to its deadline."""
     if len(workloads) == 1:
         return hours[:, None]
-    edges_s, shapes = even_edges(workloads[0].demand.period_s, SECONDS_PER_HOUR), []
-    for demand in (workload.demand for workload in workloads):
-        planned = replace(demand, run_hours=demand.job.deadline_hours) if demand.job else demand
-        shapes.append(planned.expected.between(edges_s))
+    edges_s = even_edges(workloads[0].demand.period_s, SECONDS_PER_HOUR)
+    shapes = [_to_its_deadline(each.demand).expected.between(edges_s) for each in workloads]
     return hourly_load(hours, shapes, _are_jobs(workloads))
 
 
-def _share_of_an_hour(workload: Workload) -> float:
-    """A job that has less than an hour needs that many times the replicas."""
-    return min(workload.demand.job.deadline_hours, 1.0) if workload.demand.job else 1.0
+def _while_running(workload: Workload) -> float:
+    """A job needs the replicas of a run, however rare or brief runs are: so many times those of its monthly mean."""
+    if not (job := workload.demand.job):
+        return 1.0
+    demand = _to_its_deadline(workload.demand)
+    times = float(demand.expected.requests[-1]) / (demand.mean_rps * demand.period_s)
+    return times / min(job.deadline_hours * SECONDS_PER_HOUR / min(demand.period_s, SECONDS_PER_HOUR), 1.0)
+
+
+def _to_its_deadline(demand: Demand) -> Demand:
+    if not demand.job:
+        return demand
+    return replace(demand, run_hours=min(demand.job.deadline_hours, demand.job_spacing_hours))
 
 
 def _are_jobs(workloads: Sequence[Workload]) -> Flags:

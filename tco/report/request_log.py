@@ -1,6 +1,7 @@
 """`--request-log`: a CSV row for each simulated request, written as it is made."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from tco.errors import InputError
 from tco.sim.kernel.jit import Records
 from tco.sim.kernel.records import NONE
 from tco.sim.request_log import request_log
+from tco.sim.result import SimResult
 from tco.sim.workload import Workload
 from tco.text import printable
 
@@ -23,8 +25,11 @@ _OUTCOMES = ("on_time", "late", "rejected", "timed_out", "lost", "sent_to_api")
 
 def request_log_csv(candidates: Sequence[CandidateResult], workloads: tuple[Workload, ...]) -> Iterator[bytes]:
     """One candidate after another. A hosted API by itself has no rows, since nothing of it is simulated."""
-    deployments = {each.name: each.usage.deployment for each in candidates if each.usage and each.usage.deployment}
-    simulated = {name: each for name, each in deployments.items() if any(pool.fit for pool in each.pools)}
+    simulated = [
+        (each.name, deployment, _as_run(workloads, each.usage))
+        for each in candidates
+        if each.usage and (deployment := each.usage.deployment) and any(pool.fit for pool in deployment.pools)
+    ]
     if not simulated:
         raise InputError(
             "--request-log: no request was simulated, as a hosted API or a lone [job] is worked out as a whole. "
@@ -32,12 +37,21 @@ def request_log_csv(candidates: Sequence[CandidateResult], workloads: tuple[Work
         )
     yield f"{','.join(COLUMNS)}\n".encode()
     workload_names = np.array([as_cell(printable(each.name)) for each in workloads], object)
-    for name, deployment in simulated.items():
-        for records in request_log(deployment, workloads):
+    for name, deployment, as_run in simulated:
+        for records in request_log(deployment, as_run):
             table = _table(records).assign(
                 candidate=as_cell(printable(name)), workload=workload_names[records["workload"]]
             )
             yield table.to_csv(columns=list(COLUMNS), header=False, index=False, lineterminator="\n").encode()
+
+
+def _as_run(workloads: tuple[Workload, ...], usage: SimResult) -> tuple[Workload, ...]:
+    """Each job with the cap and the hours that were found for it on this fleet."""
+    by_name = {each.name: each for each in workloads}
+    for name, in_flight, hours in usage.pools[0].backfill_caps:
+        job = by_name[name]
+        by_name[name] = replace(job, in_flight=in_flight, demand=replace(job.demand, run_hours=hours))
+    return tuple(by_name.values())
 
 
 def _table(records: Records) -> pd.DataFrame:

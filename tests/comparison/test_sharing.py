@@ -1,12 +1,16 @@
 """Who pays what of a shared fleet, and what the prefix cache does for the bill."""
 
+import io
+
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
 from tco.comparison.planner import Planner
 from tco.cost.chargeback import hourly_load, time_shares
 from tco.report.document import comparison_document
+from tco.report.request_log import request_log_csv
 from tco.scenario.changes import with_changes
 from tco.scenario.toml_file import scenario_from_dict
 from tests.comparison.made_up import TRAFFIC, candidate, scenario, write_tables
@@ -57,6 +61,32 @@ def test_of_two_equal_volumes_the_bursty_one_pays_more_for_idle_time(folder):
     steady, bursty = Planner().compare(scenario_from_dict(keys, origin="", folder=folder), "quick").charges["gpu"]
     assert steady.monthly_cost - steady.idle_cost == approx(bursty.monthly_cost - bursty.idle_cost)
     assert bursty.idle_cost > 1.2 * steady.idle_cost
+
+
+def with_a_job(folder, runs_per_month):
+    lengths = {key: TRAFFIC[key] for key in ("input_tokens", "output_tokens")}
+    job = {"requests": 20_000, "deadline_hours": 1, "runs_per_month": runs_per_month}
+    workloads = [
+        {"name": "chat", "traffic": TRAFFIC | {"rate_rps": 1, "duration_s": 3600}},
+        {"name": "nightly", "priority": 9, "traffic": lengths, "job": job},
+    ]
+    keys = {"replications": 1, "workload": workloads, "candidate": [candidate("gpu", rent={"hourly": 1})]}
+    return Planner().compare(scenario_from_dict(keys, origin="", folder=folder), "quick")
+
+
+def test_a_job_that_sizes_the_fleet_pays_for_it_however_rarely_it_runs(folder):
+    (chat, daily), (_, monthly) = (with_a_job(folder, runs).charges["gpu"] for runs in (30, 1))
+    assert monthly.monthly_cost == approx(daily.monthly_cost, rel=0.01)
+    assert daily.monthly_cost > 3 * chat.monthly_cost
+
+
+def test_the_request_log_is_of_a_run_with_the_job(folder):
+    comparison = with_a_job(folder, 30)
+    log = pd.read_csv(io.BytesIO(b"".join(request_log_csv(comparison.candidates, comparison.workloads))))
+    chat, nightly = (log[log.workload == name] for name in ("chat", "nightly"))
+    assert 20_000 <= len(nightly) <= 1.2 * 20_000
+    assert log.arrival_s.is_monotonic_increasing
+    assert chat.e2e_ms.mean() == approx(comparison.charges["gpu"][0].served.e2e_ms.mean, rel=0.02)
 
 
 def test_the_parts_add_up_to_the_bill_and_the_verdict_says_what_sharing_saves(folder):
