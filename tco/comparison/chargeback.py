@@ -81,7 +81,10 @@ def pool_shares(pool: PoolResult, workloads: Sequence[Workload]) -> list[Shares]
     if (held_hours := pool.replica_hours if pool.candidate.own else pool.usage.replica_hours) and pool.usage.requests:
         planned_hours = _hours(each, [one.planned_rps or one.flat_out_rps for one in each])
         need = _by_hour(planned_hours * [_while_running(workload) for workload in workloads], workloads)
-        used, idle = time_shares(_work_hours(pool.usage), held_hours, need, _are_jobs(workloads))
+        can_wait = _are_jobs(workloads)
+        if pool.usage.target_in_flight and not pool.candidate.own:  # What is held follows the load, not its peak.
+            need, can_wait = planned_hours[:, None], np.zeros_like(can_wait)
+        used, idle = time_shares(_work_hours(pool.usage), held_hours, need, can_wait)
     inputs, outputs = (np.array([getattr(one, side) for one in each]) for side in ("input_tokens", "output_tokens"))
     fresh = cached = inputs
     if api and api.cached_share is None and api.cached_input_per_m is not None:

@@ -63,14 +63,14 @@ def test_of_two_equal_volumes_the_bursty_one_pays_more_for_idle_time(folder):
     assert bursty.idle_cost > 1.2 * steady.idle_cost
 
 
-def with_a_job(folder, runs_per_month):
+def with_a_job(folder, runs_per_month, **keys):
     lengths = {key: TRAFFIC[key] for key in ("input_tokens", "output_tokens")}
     job = {"requests": 20_000, "deadline_hours": 1, "runs_per_month": runs_per_month}
     workloads = [
         {"name": "chat", "traffic": TRAFFIC | {"rate_rps": 1, "duration_s": 3600}},
         {"name": "nightly", "priority": 9, "traffic": lengths, "job": job},
     ]
-    keys = {"replications": 1, "workload": workloads, "candidate": [candidate("gpu", rent={"hourly": 1})]}
+    keys = {"replications": 1, "workload": workloads, "candidate": [candidate("gpu", rent={"hourly": 1}, **keys)]}
     return Planner().compare(scenario_from_dict(keys, origin="", folder=folder), "quick")
 
 
@@ -78,6 +78,13 @@ def test_a_job_that_sizes_the_fleet_pays_for_it_however_rarely_it_runs(folder):
     (chat, daily), (_, monthly) = (with_a_job(folder, runs).charges["gpu"] for runs in (30, 1))
     assert monthly.monthly_cost == approx(daily.monthly_cost, rel=0.01)
     assert daily.monthly_cost > 3 * chat.monthly_cost
+
+
+def test_an_autoscaled_fleets_idle_time_follows_the_work(folder):
+    fleet = {"autoscale": {"max": 4, "target_in_flight": 8}}
+    chat, job = with_a_job(folder, 30, fleet=fleet).charges["gpu"]
+    used = [each.monthly_cost - each.idle_cost for each in (chat, job)]
+    assert job.monthly_cost / chat.monthly_cost == approx(used[1] / used[0], rel=0.25)
 
 
 def test_the_request_log_is_of_a_run_with_the_job(folder):
