@@ -44,7 +44,8 @@ def summarise(
     scales = np.array(list(map(_monthly_scales, workloads, as_rows(by_pool.sum(axis=0)))))
     monthly = by_pool * scales  # [pool, workload, field]
     histograms = [reduce(add, each) for each in zip(*(pool.histograms for pool in counts), strict=True)]
-    buckets = np.array([each.sum(axis=0) for each in histograms]) * as_rows(scales)["retries"][:, None]
+    per_request = as_rows(scales)["retries"][:, None]
+    buckets = np.array([each.sum(axis=0) for each in histograms]) * per_request
     job_shares = {each.name: _done(each, rows[at], cells) for at, each in enumerate(workloads) if each.demand.job}
     for at, each in enumerate(workloads):
         if (done := job_shares.get(each.name, 1.0)) < 1:
@@ -62,7 +63,8 @@ def summarise(
     timed = [at for at, each in enumerate(workloads) if not each.demand.job] or list(range(len(workloads)))
     together = served[0]
     if len(workloads) > 1:  # A job's latencies are no one's wait, so they are left out.
-        shares = np.average(attainment, axis=0, weights=np.broadcast_to(offered.clip(1e-300), attainment.shape))
+        stated = (offered * per_request[:, None]).clip(1e-300)  # A job that falls behind sends fewer than it has.
+        shares = np.average(attainment, axis=0, weights=np.broadcast_to(stated, attainment.shape))
         overall_error = np.linalg.norm(deviation[:, WHOLE, 0]) / offered[:, WHOLE].sum()
         totals = monthly.sum(axis=1)
         as_rows(totals)["latency_sum_s"] = as_rows(monthly)["latency_sum_s"][:, timed].sum(axis=1)

@@ -27,17 +27,14 @@ def size(task: SizingTask) -> Sizing:
     )
     if len(task.workloads) == 1 and (job := task.workloads[0].demand.job):
         return _size_job(task, job)
-    if late := late_at_any_size(task.deployment, task.workloads):
+    is_sized = task.method != "stated" and any(pool.fit and not pool.fleet.replicas for pool in task.deployment.pools)
+    if is_sized and (late := late_at_any_size(task.deployment, task.workloads)):
         return Sizing(options=(), unreachable=late)
     task = replace(task, workloads=with_run_hours(task.deployment, task.workloads))
     workloads, trials = task.workloads, Trials(task.workloads, task.method)
     deployment = at_end(task.deployment, workloads, CAUTIOUS if task.cautious else None)
     out_of_reach = unreachable(deployment, workloads)
-    if (
-        out_of_reach
-        and task.method != "stated"
-        and any(pool.fit and not pool.fleet.replicas for pool in deployment.pools)
-    ):
+    if out_of_reach and is_sized:
         return Sizing(options=(), unreachable=out_of_reach)
     fleets = _cautious_fleets(task, trials) if task.cautious else fleets_for(trials, deployment)
     if all(each.fails_at_any_size and min(each.result.job_shares.values(), default=1) >= 1 for each in fleets):

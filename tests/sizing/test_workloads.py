@@ -86,6 +86,7 @@ def test_a_job_that_a_fleet_cannot_finish_is_named(method):
     assert result.job_shares["nightly"] == approx(0.5, abs=0.04)
     assert "of nightly by its deadline of 1 hours" in sentence(result.failure)
     assert result.workloads[1].late == approx(result.workloads[1].offered / 2, rel=0.1)
+    assert result.served.attainment == approx(result.served.on_time / result.served.offered, rel=1e-3)
 
 
 @pytest.mark.parametrize(("requests", "deadline_hours"), [(200_000, 0.0001), (1e12, 1)])
