@@ -9,19 +9,19 @@ import streamlit as st
 from tco.analyses.answers import YearsPlan
 from tco.analyses.years import plan_years
 from tco.app import parts
-from tco.app.jobs import Job, Overtaken
+from tco.app.jobs import Overtaken
 from tco.app.visit import Visit, message_of
 from tco.comparison.results import Comparison
 
 Answer = TypeVar("Answer")
-_STAGES = {"Fitting": "fitting the measurements", "Simulating": "simulating fleets"}
+_STAGES = {"Fitting": "Fitting the measurements", "Simulating": "Simulating fleets"}
 _PATIENCE_S = 0.4
-"""An answer that comes sooner is drawn without a progress bar before it."""
+"""An answer that comes sooner is drawn without being marked as pending."""
 
 
 class Pending(Exception):
-    def __init__(self, job: Job, what: str) -> None:
-        self.job, self.what = job, what
+    def __init__(self, what: str) -> None:
+        self.what = what
 
 
 def answer(visit: Visit, question: Hashable, compute: Callable[[], Answer], what: str = "The answer") -> Answer:
@@ -32,7 +32,8 @@ def answer(visit: Visit, question: Hashable, compute: Callable[[], Answer], what
     job = visit.plan.jobs.ask(question, compute)
     can_ask_again = bool(st.context.url)  # Only a browser can.
     if not job.finished.wait(_PATIENCE_S if can_ask_again else None):
-        raise Pending(job, what)
+        visit.awaited.append(job)
+        raise Pending(what)
     if isinstance(job.error, Overtaken):
         return answer(visit, question, compute, what)
     if job.error:
@@ -70,19 +71,33 @@ def verdict(visit: Visit, comparison: Comparison) -> None:
 
 @contextmanager
 def guarded() -> Iterator[None]:
-    """A failure shows its message here, a pending answer its progress, and the page goes on."""
+    """A failure shows its message here, a pending answer its mark, and the page goes on."""
     try:
         yield
     except Pending as pending:
-        progress(pending)
+        mark(pending)
     except Exception as error:
         parts.problem(message_of(error))
 
 
-@st.fragment(run_every=0.3)
-def progress(pending: Pending) -> None:
-    if pending.job.finished.is_set():
-        st.rerun()
-    stage, done, total = pending.job.progress or ("", 0, 1)
-    doing = f": {_STAGES.get(stage, stage.lower())}, {done} of {total} done" if stage else ""
-    st.progress((done + 0.1) / (total + 0.3), f"Pending. {pending.what}{doing}.")
+def mark(pending: Pending) -> None:
+    parts.note(f"Pending. {pending.what} will follow.")
+
+
+def watch(visit: Visit) -> None:
+    """Shows the progress, and draws the page again when an answer comes or another tab changes the plan.
+
+    It is the only fragment, and has one place on every page. A fragment's timer can fire after a change of page, and
+    the browser drops the whole page if the place that it writes to has gone.
+    """
+
+    @st.fragment(run_every=0.3 if visit.awaited else 2)
+    def look() -> None:
+        if visit.shown is not visit.plan.history or any(job.finished.is_set() for job in visit.awaited):
+            st.rerun()
+        for job in visit.awaited[:1]:
+            stage, done, total = job.progress or ("", 0, 1)
+            doing = f"{_STAGES.get(stage, stage)}, {done} of {total} done." if stage else "Working."
+            st.progress((done + 0.1) / (total + 0.3), doing)
+
+    look()

@@ -83,11 +83,11 @@ def _new_visit(before: Visit | None) -> Visit:
 
 
 def _draw(visit: Visit, page: Page) -> None:
-    visit.shown = visit.plan.history
+    visit.shown, visit.awaited = visit.plan.history, []
     with st.container(key="unseen"):
         st.text_input("Entries", key=_ENTRIES)
         _address(visit)
-        _follow_other_tabs(visit)
+    progress = st.container(key="progress")
     with st.sidebar, session.guarded():
         sidebar.show(visit)
     with st.container(key="messages"):
@@ -95,6 +95,8 @@ def _draw(visit: Visit, page: Page) -> None:
     with st.container(key=f"page-{visit.page}"), session.guarded():
         page.show(visit)
     visit.finish_run()
+    with progress:
+        session.watch(visit)
 
 
 def _address(visit: Visit) -> None:
@@ -107,12 +109,6 @@ def _address(visit: Visit) -> None:
     # Streamlit leaves a tab's first address as it came, though it may name a colleague's plan, or none.
     address = f'history.replaceState(history.state, "", "?plan={visit.plan.id}");'
     st.html(f'<script>document.cookie = "{cookie}";\n{address}\n{script}</script>', unsafe_allow_javascript=True)
-
-
-@st.fragment(run_every=2)
-def _follow_other_tabs(visit: Visit) -> None:
-    if visit.shown is not visit.plan.history:
-        st.rerun()
 
 
 def _messages(visit: Visit) -> None:

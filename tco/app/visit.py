@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
 
+from tco.app.jobs import Job
 from tco.app.plan import History, Plan
 from tco.errors import InputError
 
@@ -71,6 +72,8 @@ class Visit:
         """What the tab looks at, and what its forms hold. None of it bears on a result."""
         self.downloads: dict[str, Download] = {}
         self.shown = plan.history
+        self.awaited: list[Job] = []
+        """What the page shows as pending."""
         self.touched: list[Control] = []
         """In the order in which the browser reported them."""
         self._controls: dict[Hashable, Control] = {}

@@ -40,7 +40,7 @@ def show(visit: Visit) -> None:
     session.verdict(visit, comparison)
     with st.container():
         if pending:
-            session.progress(pending)
+            session.mark(pending)
         else:
             parts.bullets(each.headline() for each in decisive_warnings(comparison, "app"))
             parts.note(" ".join(_hints(visit, comparison)))
