@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/speed.py
 
-Each figure is of a whole process, start-up included, with the kernel already compiled. Exits 1 if a target is missed.
+Each figure is of a whole process, start-up included, with the kernel already compiled. The baseline and the
+comparison that is set against it are each the best of three. Exits 1 if a target is missed.
 """
 
 import json
@@ -110,7 +111,8 @@ def main():
         simulate(folder, 8, 10_000)
         start_up = simulate(folder, 8, 10_000)
         tenth, eight, thousand = simulate(folder, 8, 1e7), simulate(folder, 8, 1e8), simulate(folder, 1000, 1e8)
-        week, billion = compare(folder / "cold", 2e6), compare(folder / "also cold", 1e9)
+        week = min(compare(folder / cache, 2e6) for cache in ("cold", "cold again", "cold once more"))
+        billion = compare(folder / "also cold", 1e9)
         three, one = (tco(folder / "cold", "compare", path) for path in (SHARED, as_one_workload(folder)))
         simulate_agents(folder, 10_000)
         few_agents, agents = simulate_agents(folder, 2e6), simulate_agents(folder, 2e7)

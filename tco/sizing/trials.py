@@ -1,5 +1,6 @@
 """Tries deployments on a sample that grows only while the result is too near its target to call."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -83,6 +84,8 @@ class Trials:
     def on(self, deployment: Deployment, sample: Sample) -> SimResult:
         key = deployment, self.workloads, sample
         if key not in self._capped:
+            if sample.requests == math.inf and any(each.demand.job for each in self.workloads):
+                self.on(deployment, _SAMPLED[0])  # Its caps are where those of the long run start.
             passing = (tried for (_, tried, _), result in reversed(self._results.items()) if result.passes)
             run = partial(self._evaluate, deployment, replace(sample, edges_s=()))
             self._capped[key] = with_caps(deployment, self.workloads, next(passing, ()), run)
