@@ -51,9 +51,7 @@ class Engine:
         self._workloads, self._sink = workloads, sink
         self._cache = new_cache(pool, workloads, replicas)
         state = new_state(pool, workloads, replicas, bins, _LOG_BLOCK if sink else log, seed)
-        rules = state.rules._replace(
-            holds_requests=holds, spills=spills, in_order=self._cache is not None, streams_log=sink is not None
-        )
+        rules = state.rules._replace(holds_requests=holds, spills=spills, streams_log=sink is not None)
         self._state, self._control = state._replace(rules=rules), state.control[0]
         turns_ahead = 0 if self._cache is None else _MAX_TURNS_AHEAD
         self._max_slots = min(replicas * pool.model.max_batch + MAX_BACKLOG + turns_ahead, MAX_SLOTS)
@@ -117,7 +115,7 @@ class Engine:
         for start_s, end_s in intervals:
             self._job_changes += [(start_s, requests or UNLIMITED, workload), (end_s, 0, workload)]
         self._job_changes.sort(reverse=True)
-        self._state = state._replace(rules=state.rules._replace(has_jobs=True, in_order=True))
+        self._state = state._replace(rules=state.rules._replace(has_jobs=True))
 
     def run_until(self, until_s: float) -> None:
         while self._job_changes and self._job_changes[-1][0] <= until_s:
@@ -151,8 +149,6 @@ class Engine:
         np.add.at(state.rows["abandoned"], left["row"], 1)
         for tokens in ("input_tokens", "output_tokens"):
             np.add.at(state.rows[tokens], left["row"], left[tokens])
-        if count == 1:
-            state.rows["used_s"] = state.busy_s[:, 1:].sum(axis=1)
         state.log["outcome"][state.log["outcome"] == UNDER_WAY] = LOST
         self._flush_log()
         log = self._state.log[: self.arrivals - self._control["first_logged"]]

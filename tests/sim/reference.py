@@ -94,7 +94,7 @@ class Replica:
         self.lanes, self.running = [[] for _ in engine.workloads], []
         self.accepting = self.prefills = False
         self.stepping = None
-        self.used_s = [0.0] * len(engine.workloads)
+        self.busy_s = 0.0
         rooms = [self.room, *([self.pool.host_cache.tokens] if self.pool.host_cache else [])]
         self.tiers = [Tier(room) for room in rooms] if self.pool.prefix_cache and self.engine.has_structure else []
 
@@ -154,7 +154,7 @@ class Replica:
         return attempt, host_tokens
 
     def plan_step(self, previous_step_s):
-        """Its length, and each workload's share of it."""
+        """Gives its length."""
         model, admits = self.model, True
         while True:
             decoding = [each for each in self.running if each.prefilled == each.prompt]
@@ -168,43 +168,36 @@ class Replica:
         context_tokens = sum(each.held for each in decoding) - int(SHARED_CONTEXT_SAVING * shared_tokens)
         for attempt in decoding:
             attempt.held += 1
-        chunks, pairs, load_s = Counter(), 0, 0.0
-        while chunks.total() < model.token_budget:
+        prefill_tokens, pairs, load_s = 0, 0, 0.0
+        while prefill_tokens < model.token_budget:
             attempt = next((each for each in self.running if each.prefilled < each.prompt), None)
             if attempt is None:
                 attempt, host_tokens = self.admit(previous_step_s) if admits else (None, 0)
                 if attempt is None:
                     break
                 load_s += host_tokens and host_tokens / self.pool.host_cache.load_tokens_per_s
-            chunk = min(attempt.prompt - attempt.prefilled, model.token_budget - chunks.total())
+            chunk = min(attempt.prompt - attempt.prefilled, model.token_budget - prefill_tokens)
             pairs += chunk * (attempt.prefilled + chunk / 2)
             attempt.prefilled += chunk
-            chunks[attempt.request.workload] += chunk
-        batch, self.prefills = len(decoding), bool(chunks)
+            prefill_tokens += chunk
+        batch, self.prefills = len(decoding), prefill_tokens > 0
         fixed_s = along(model.decode_s, batch) + along(model.tokens_s, batch)
-        decode_s = step_s = float(fixed_s + model.context_s * context_tokens)
-        if chunks:
-            step_s += along(model.tokens_s, batch + chunks.total()) - along(model.tokens_s, batch)
+        step_s = float(fixed_s + model.context_s * context_tokens)
+        if prefill_tokens:
+            step_s += along(model.tokens_s, batch + prefill_tokens) - along(model.tokens_s, batch)
             step_s += along(model.mixed_s, batch) + model.mixed_context_s * context_tokens
             step_s += model.attention_s * pairs + load_s
-        decode_share, weights = decode_s / step_s * bool(batch), Counter()
-        for request in (each.request for each in decoding):
-            mean_context = request.input_tokens + request.output_tokens / 2
-            weights[request.workload] += fixed_s / batch + model.context_s * mean_context
-        shares = Counter({key: decode_share * weight / weights.total() for key, weight in weights.items()})
-        shares.update({key: (1 - decode_share) * chunk / chunks.total() for key, chunk in chunks.items()})
-        return float(step_s), shares
+        return float(step_s)
 
-    def serve(self, step):
+    def serve(self, step_s):
         while True:
-            (step_s, shares), started_s = step, self.env.now
+            started_s = self.env.now
             try:
                 yield self.env.timeout(step_s)
             except simpy.Interrupt:
                 return
             finally:
-                for workload, share in shares.items():
-                    self.used_s[workload] += share * (self.env.now - started_s)
+                self.busy_s += self.env.now - started_s
             for attempt in sorted(self.running, key=lambda each: each.request.serial):
                 request = attempt.request
                 if attempt.prefilled == attempt.prompt:
@@ -217,7 +210,7 @@ class Replica:
             if self.load == 0:
                 self.stepping, self.prefills = None, False
                 return
-            step = self.plan_step(step_s)
+            step_s = self.plan_step(step_s)
 
 
 class ReferenceEngine:

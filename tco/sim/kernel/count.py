@@ -95,14 +95,8 @@ def count_outcome(
 
 @inlined
 def count_busy_time(state: State, replica: Record, until_s: float) -> None:
-    """With one workload the time is all its own, and `used_s` is filled in afterwards."""
-    row, busy_s = state.control[0].row, until_s - replica.counted_s
-    state.busy_s[at(row), at(replica.batch)] += busy_s
+    state.busy_s[at(state.control[0].row), at(replica.batch)] += until_s - replica.counted_s
     replica.counted_s = until_s
-    if len(state.workloads) > 1:
-        for workload in range(len(state.workloads)):
-            share = state.lanes[at(replica.number), at(workload)].time_share
-            state.rows[at(workload * len(state.busy_s) + row)].used_s += share * busy_s
 
 
 @inlined

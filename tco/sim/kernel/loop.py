@@ -56,8 +56,8 @@ def move_requests(
         next_s = min(new_s, control.next_retry_s, control.next_deadline_s, control.edge_s, until_s)
         next_s = now_s if opens_lobby or job != NONE else next_s
         if alarm_s(state.alarms, 1) <= next_s:
-            if state.rules.in_order:
-                now_s = next_s = alarm_s(state.alarms, 1)
+            if cache is not None or state.rules.has_jobs:
+                now_s = next_s = max(alarm_s(state.alarms, 1), now_s)
             wake(state, cache, next_s)
             continue
         now_s = next_s

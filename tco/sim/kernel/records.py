@@ -70,11 +70,6 @@ LANE = np.dtype(
         ("priority", "i4"),
         ("head", "i4"),  # of those that wait
         ("tail", "i4"),
-        # The rest is kept only where workloads share the replica, to divide its time between them.
-        ("decoding", "i4"),
-        ("prefill_tokens", "i4"),
-        ("mean_context_tokens", "f8"),
-        ("time_share", "f8"),  # of the run under way
     ],
     align=True,
 )

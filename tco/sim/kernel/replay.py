@@ -89,7 +89,7 @@ def _run_served(costs: StepCosts, bench: Bench, run: Record, replica: Record) ->
         run.busy_s += replica.end_s - replica.start_s
         run.batch_seconds += (replica.end_s - replica.start_s) * replica.batch
         while has_finished(replica, bench.ends):
-            slot = retire(replica, bench.ends, lanes, requests, None)
+            slot = retire(replica, bench.ends, requests, None)
             _note_reply(bench, run, slot, replica.end_s)
             if run.clients < run.last - run.first:
                 heap_push(free_ticks, idle, math.ceil((replica.end_s + requests[slot].delay_s) * _TICKS_PER_S))

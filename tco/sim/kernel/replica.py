@@ -17,7 +17,6 @@ from tco.sim.kernel.jit import Record, Records, at, called, inlined
 from tco.sim.kernel.prefix_cache import Cache, evict, pin, pinned_tokens, unpin
 from tco.sim.kernel.records import MAX_SLOTS, NEVER, NONE, SLOT_BITS
 from tco.sim.kernel.step import StepCosts, decode_step_s, mixed_step_s, reply_delay_s
-from tco.sim.kernel.time_shares import count_decoder, share_decoding, share_prefill
 
 
 @inlined
@@ -41,7 +40,7 @@ def has_finished(replica: Record, ends: Ints) -> bool:
 
 
 @inlined
-def retire(replica: Record, ends: Ints, lanes: Records, requests: Records, cache: Cache | None) -> int:
+def retire(replica: Record, ends: Ints, requests: Records, cache: Cache | None) -> int:
     """Remove one finished request, and give its slot."""
     place = 0
     if cache is not None:  # the order in which they are shelved matters, so it is that of their arrival
@@ -52,7 +51,7 @@ def retire(replica: Record, ends: Ints, lanes: Records, requests: Records, cache
         tokens, next_turn = request.input_tokens + request.output_tokens, cache.turns[at(slot)].next_turn
         drops_reply = next_turn != NONE and requests[at(next_turn)].input_tokens < tokens
         _release(cache, replica, slot, request.input_tokens if drops_reply else tokens)
-    _leave_batch(replica, ends, lanes, request, place, request.reply_steps)
+    _leave_batch(replica, ends, request, place, request.reply_steps)
     replica.promised_tokens -= request.input_tokens + request.reply_steps
     return slot
 
@@ -67,8 +66,6 @@ def run_steps(
     admits = _held_tokens(replica) + replica.decoding <= costs.kv_cache_tokens
     if not admits:
         _preempt(costs.kv_cache_tokens, replica, ends, lanes, requests, cache)
-    if len(lanes) > 1:
-        share_decoding(costs, replica, lanes)
     read_tokens = replica.context_tokens
     if cache is not None:
         read_tokens -= int(costs.shared_context_saving * replica.shared_tokens)
@@ -112,7 +109,7 @@ def cancel(
     """Drop a request. Its batch slot is free from the next step."""
     request = requests[at(slot)]
     _stop_after_this_step(replica, now_s)
-    if not _take_out(replica, ends, lanes, requests, cache, slot):
+    if not _take_out(replica, ends, requests, cache, slot):
         queue_remove(lanes[request.workload], requests, slot)
         _find_head(replica, lanes, requests)
     replica.promised_tokens -= request.input_tokens + request.reply_steps
@@ -122,7 +119,7 @@ def cancel(
 def drop_all(replica: Record, ends: Ints, lanes: Records, requests: Records, cache: Cache | None) -> None:
     while replica.decoding > 0 or replica.prefilling != NONE:
         slot = ends[0] & (MAX_SLOTS - 1) if replica.decoding > 0 else replica.prefilling
-        _take_out(replica, ends, lanes, requests, cache, slot)
+        _take_out(replica, ends, requests, cache, slot)
     for workload in range(len(lanes)):
         lanes[workload].head = NONE
     replica.head, replica.promised_tokens = NONE, 0
@@ -224,15 +221,12 @@ def _run_prefill_step(
         prefill_tokens += chunk
         pairs += chunk * (replica.prefilled_tokens + chunk / 2)
         replica.prefilled_tokens += chunk
-        if len(lanes) > 1:
-            lanes[at(request.workload)].prefill_tokens += chunk
         if chunk == left:
             last_step = replica.steps + request.reply_steps - request.generated - 1
             heap_push(ends, replica.decoding, last_step << SLOT_BITS | slot)
             replica.decoding += 1
             replica.context_tokens += replica.prefilling_tokens
             replica.prefilling, replica.prefilling_tokens = NONE, 0
-            count_decoder(lanes, request, 1)
             if request.generated == 0:
                 request.next, joined = joined, slot
     replica.batch = replica.decoding + (replica.prefilling != NONE)
@@ -240,9 +234,6 @@ def _run_prefill_step(
     replica.growth_s = 0.0
     replica.run_steps = 1
     replica.end_s = replica.start_s + replica.first_step_s
-    if len(lanes) > 1:
-        decode_s = decode_step_s(costs, decoding, read_tokens) if decoding > 0 else 0.0
-        share_prefill(lanes, prefill_tokens, decode_s, replica.first_step_s)
     while joined != NONE:
         requests[at(joined)].first_token_s = replica.end_s
         joined = requests[at(joined)].next
@@ -257,14 +248,14 @@ def _preempt(room: int, replica: Record, ends: Ints, lanes: Records, requests: R
             slot = ends[place] & (MAX_SLOTS - 1)
             if last == NONE or _place_in_line(lanes, requests[at(last)]) < _place_in_line(lanes, requests[at(slot)]):
                 last = slot
-        _take_out(replica, ends, lanes, requests, cache, last)
+        _take_out(replica, ends, requests, cache, last)
         requests[last].preemptions += 1
         queue_push_front(lanes[requests[last].workload], requests, last)
     _find_head(replica, lanes, requests)
 
 
 @called
-def _take_out(replica: Record, ends: Ints, lanes: Records, requests: Records, cache: Cache | None, slot: int) -> bool:
+def _take_out(replica: Record, ends: Ints, requests: Records, cache: Cache | None, slot: int) -> bool:
     """Stop a request before its end. False if it was not running."""
     request = requests[at(slot)]
     if slot == replica.prefilling:
@@ -277,7 +268,7 @@ def _take_out(replica: Record, ends: Ints, lanes: Records, requests: Records, ca
             request.generated = request.reply_steps - ((ends[place] >> SLOT_BITS) - replica.steps)
             if cache is not None:
                 _release(cache, replica, slot, request.input_tokens + request.generated)
-            _leave_batch(replica, ends, lanes, request, place, request.generated)
+            _leave_batch(replica, ends, request, place, request.generated)
             return True
     return False
 
@@ -303,11 +294,10 @@ def _first_finished(replica: Record, ends: Ints, requests: Records) -> int:
 
 
 @inlined
-def _leave_batch(replica: Record, ends: Ints, lanes: Records, request: Record, place: int, generated: int) -> None:
+def _leave_batch(replica: Record, ends: Ints, request: Record, place: int, generated: int) -> None:
     heap_remove(ends, replica.decoding, place)
     replica.decoding -= 1
     replica.context_tokens -= request.input_tokens + generated
-    count_decoder(lanes, request, -1)
 
 
 @inlined

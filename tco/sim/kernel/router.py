@@ -1,7 +1,7 @@
 """Many replicas behind a router.
 
-Where replicas do not affect each other between arrivals, the router needs only their numbers of requests. A replica is
-then brought up to date only when it is given a request or might have finished one.
+Without prefix caches the router needs only the replicas' numbers of requests. A replica is then brought up to date only
+when it is given a request or might have finished one. With them, it is looked at whenever its run ends.
 """
 
 from tco.sim.kernel.client import fail_attempt, stop_deadline
@@ -23,7 +23,7 @@ def advance(state: State, cache: Cache | None, number: int, now_s: float) -> Non
     while replica.end_s <= now_s:
         count_busy_time(state, replica, replica.end_s)
         while has_finished(replica, ends):
-            slot = retire(replica, ends, lanes, state.requests, cache)
+            slot = retire(replica, ends, state.requests, cache)
             request = state.requests[at(slot)]
             workload = state.workloads[at(request.workload)]
             change_load(state, number, -1)
@@ -49,7 +49,7 @@ def wake(state: State, cache: Cache | None, now_s: float) -> None:
     number = state.alarms[1].owner
     advance(state, cache, number, now_s)
     replica, ends = state.replicas[at(number)], state.ends[at(number)]
-    next_s = replica.end_s if state.rules.in_order else earliest_finish_s(state.costs, replica, ends)
+    next_s = replica.end_s if cache is not None else earliest_finish_s(state.costs, replica, ends)
     alarm_set(state.alarms, number, next_s)
     prefetch(state.requests, ends[0] & (MAX_SLOTS - 1))
 
@@ -90,11 +90,11 @@ def route(state: State, cache: Cache | None, slot: int, now_s: float) -> None:
             number = picked if state.replicas[at(picked)].in_flight < state.rules.max_in_flight else number
         if cache is None:
             advance(state, cache, number, now_s)
-        _send(state, slot, number, now_s)
+        _send(state, cache, slot, number, now_s)
 
 
 @inlined
-def _send(state: State, slot: int, number: int, now_s: float) -> None:
+def _send(state: State, cache: Cache | None, slot: int, number: int, now_s: float) -> None:
     request, replica = state.requests[at(slot)], state.replicas[at(number)]
     request.replica, request.reply_steps = number, request.output_tokens
     if state.workloads[at(request.workload)].spreads_replies and (replica.prefills or replica.head != NONE):
@@ -103,7 +103,7 @@ def _send(state: State, slot: int, number: int, now_s: float) -> None:
     change_load(state, number, 1)
     enqueue(state.costs, replica, state.lanes[at(number)], state.requests, slot, now_s)
     soonest_s = replica.end_s
-    if not (state.rules.in_order or may_run_out(state.costs, replica)):
+    if cache is None and not may_run_out(state.costs, replica):
         soonest_s += (request.reply_steps - 1) * decode_step_s(state.costs, 1, 0)
     if soonest_s < alarm_s(state.alarms, (len(state.alarms) >> 1) + number):
         alarm_set(state.alarms, number, soonest_s)

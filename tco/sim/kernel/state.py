@@ -81,7 +81,6 @@ ROW = np.dtype(
         ("cached_tokens", "f8"),  # those of them that were found cached
         ("host_cached_tokens", "f8"),  # those of the cached that came from the host's memory
         ("preemptions", "f8"),
-        ("used_s", "f8"),  # replica time
         ("retries", "f8"),
         ("abandoned", "f8"),  # lost to a backlog that never cleared
         ("latency_sum_s", "f8", 3),
@@ -123,9 +122,8 @@ class Rules(NamedTuple):
     """While no replica accepts requests they wait in the lobby. Otherwise they are rejected."""
     spills: bool = False
     """A first attempt that would be rejected is left to another pool, and not counted here."""
-    in_order: bool = False
-    """Replicas affect each other between arrivals, so each must be looked at whenever its run ends."""
     has_jobs: bool = False
+    """A job sends as soon as it has a reply, so time stops wherever a request may end."""
     streams_log: bool = False
 
 
