@@ -246,7 +246,8 @@ class _Period:
         window_s = next((length_s for length_s in HOUR_DIVISORS_S if length_s >= least_s), HOUR_DIVISORS_S[-1])
         has_timed_bursts = any(each.demand.trace or each.demand.traffic.events for each in self._workloads)
         counted_s = window_s if has_timed_bursts or window_s < 2 * wanted_s else wanted_s
-        return windows_of(self._workloads, self._weights, self._cells, self._replications, window_s, counted_s)
+        uncapped = tuple(replace(each, in_flight=0) for each in self._workloads)
+        return windows_of(uncapped, self._weights, self._cells, self._replications, window_s, counted_s)
 
     def _may_storm(self, rows: Records) -> bool:
         """Timeouts that some windows have and others do not, from a client that retries."""

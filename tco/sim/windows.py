@@ -52,8 +52,8 @@ class Windows:
         self.edges_s = even_edges(workloads[0].demand.period_s, window_s)
         margins_s = np.maximum(np.diff(self.edges_s) - counted_s, 0) / 2
         self.starts_s, self.ends_s = self.edges_s[:-1] + margins_s, self.edges_s[1:] - margins_s
-        spans = cells.spans[..., cells.at(self.edges_s[:-1])].reshape(-1, len(self.starts_s))
-        self.strata = np.tile(np.unique(spans, axis=1, return_inverse=True)[1].ravel(), (replications, 1))
+        by_cell = np.unique(cells.spans.reshape(-1, len(cells)), axis=1, return_inverse=True)[1].ravel()
+        self.strata = np.tile(by_cell[cells.at(self.edges_s[:-1])], (replications, 1))
         """Windows in the same busy hours, or in none, have the same number."""
         judged = np.asarray(cells.spans[[not each.demand.job for each in workloads], BUSY:].any(axis=(0, 1)))
         self.is_busy = np.tile(judged[cells.at(self.edges_s[:-1])], (replications, 1))
@@ -148,5 +148,11 @@ def _path(workload: Workload, replication: int) -> RatePath:
 
 
 def _together(paths: tuple[RatePath, ...], weights: tuple[float, ...]) -> RatePath:
-    edges_s = reduce(np.union1d, (path.edges_s for path in paths))
-    return RatePath(edges_s, np.array(weights) @ [np.interp(edges_s, path.edges_s, path.requests) for path in paths])
+    loads = [(path, weight) for path, weight in zip(paths, weights, strict=True) if weight] or [(paths[0], 0.0)]
+    edges_s = reduce(_all_edges, (path.edges_s for path, _ in loads))
+    parts = [weight * np.interp(edges_s, path.edges_s, path.requests) for path, weight in loads]
+    return RatePath(edges_s, np.sum(parts, axis=0))
+
+
+def _all_edges(one_s: Floats, other_s: Floats) -> Floats:
+    return one_s if np.array_equal(one_s, other_s) else np.union1d(one_s, other_s)

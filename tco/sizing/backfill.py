@@ -50,11 +50,16 @@ def with_run_hours(deployment: Deployment, workloads: Workloads) -> Workloads:
 
 
 def with_caps(
-    deployment: Deployment, workloads: Workloads, earlier: Workloads, run: Callable[[Workloads], SimResult]
+    deployment: Deployment,
+    workloads: Workloads,
+    earlier: Workloads,
+    run: Callable[[Workloads], SimResult],
+    lowest: bool,
 ) -> Workloads:
     """With each job's cap corrected, by what `run` shows, until its slowest run just gets its requests done.
 
-    The caps start from those of the `earlier` workloads, if there are any.
+    The caps start from those of the `earlier` workloads, if there are any. Unless the `lowest` are wanted, the first
+    that pass will do.
     """
     pool = deployment.pools[0]
     if not (pool.fit and pool.most_running and any(each.demand.job for each in workloads)):
@@ -63,6 +68,8 @@ def with_caps(
     passing: list[Workloads] = []
     for _ in range(_MOST_CORRECTIONS):
         result = run(workloads)
+        if result.passes and not lowest:
+            return workloads
         passing += [workloads] * result.passes
         done = result.job_shares
         others_fail = any(check.margin() < 0 for check in result.checks if check.workload not in done)

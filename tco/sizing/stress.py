@@ -60,7 +60,7 @@ def headroom(trials: Trials, fleet: SizedFleet) -> float | None:
     borne = [0]
 
     def grown(step: int) -> Trials:
-        return replace(trials, workloads=_grown(trials.workloads, 1 + _growth(step)))
+        return replace(trials, workloads=_grown(trials.workloads, 1 + _growth(step)), lowest_caps=False)
 
     def shortfall(step: int) -> float:
         if (score := grown(step).on(deployment, sample).score(errors)) >= 0:

@@ -46,6 +46,8 @@ class Trials:
 
     workloads: Workloads
     method: Method
+    lowest_caps: bool = True
+    """False where all that is asked is whether a fleet passes."""
     _results: dict[_Trial, SimResult] = field(default_factory=dict)
     _capped: dict[_Trial, Workloads] = field(default_factory=dict)
     """The workloads of each trial, with the caps that its jobs were given."""
@@ -86,10 +88,15 @@ class Trials:
         if key not in self._capped:
             if sample.requests == math.inf and any(each.demand.job for each in self.workloads):
                 self.on(deployment, _SAMPLED[0])  # Its caps are where those of the long run start.
-            passing = (tried for (_, tried, _), result in reversed(self._results.items()) if result.passes)
             run = partial(self._evaluate, deployment, replace(sample, edges_s=()))
-            self._capped[key] = with_caps(deployment, self.workloads, next(passing, ()), run)
+            self._capped[key] = with_caps(deployment, self.workloads, self._last_passing(), run, self.lowest_caps)
         return self._evaluate(deployment, sample, self._capped[key])
+
+    def _last_passing(self) -> Workloads:
+        """With the caps that they had: at this volume, if any passed there."""
+        passing = [tried for (_, tried, _), result in reversed(self._results.items()) if result.passes]
+        volume = self.workloads[0].demand.requests_per_month
+        return min(passing, key=lambda tried: tried[0].demand.requests_per_month != volume, default=())
 
     def _evaluate(self, deployment: Deployment, sample: Sample, workloads: Workloads) -> SimResult:
         key = deployment, workloads, sample

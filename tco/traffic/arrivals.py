@@ -78,7 +78,7 @@ class Arrivals:
                 sizes = np.minimum(TRACE_GROUP, len(trace.arrival_s) - groups * TRACE_GROUP)
                 picks = (groups * TRACE_GROUP + rng.random(len(ticks)) * sizes).astype(int)[keep]
             else:
-                picks = rng.integers(len(pairs.input_tokens), size=len(ticks))[keep]
+                picks = rng.integers(len(pairs.input_tokens), size=keep.stop)[keep]
             arrival_s = self._seconds(ticks[keep])
             yield RequestBatch(arrival_s, pairs.input_tokens.take(picks), pairs.output_tokens.take(picks))
 
