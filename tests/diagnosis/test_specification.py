@@ -150,9 +150,16 @@ def test_every_device_of_the_corpus_is_in_the_table(shared):
 
 
 def test_a_mixture_of_experts_holds_all_its_weights_and_reads_the_active_ones():
-    found = spec(model="Qwen3-30B-A3B", precision="bf16", hardware="H100")
+    found = spec(model="x-30B-A3B", precision="bf16", hardware="H100")
     assert (found.weights_gb, found.active_weights_gb) == (60, pytest.approx(6))
-    assert spec(model="gpt-oss-20b", precision="mxfp4", hardware="H100").floor_ms is None
+    assert spec(model="x-moe-20b", precision="mxfp4", hardware="H100").floor_ms is None
+
+
+def test_the_model_table_goes_before_a_name_and_what_is_stated_before_both():
+    assert spec(model="google/gemma-2-2b-it", precision="bf16").weights_gb == 5.22
+    assert spec(model="DeepSeek-R1", precision="fp8").active_weights_gb == pytest.approx(37)
+    assert spec(model="DeepSeek-R1-Distill-Llama-8B", precision="fp8").weights_gb == 8
+    assert spec({"parameters_b": 3}, model="gemma-2-2b", precision="bf16").weights_gb == 6
 
 
 def test_an_unknown_precision_is_not_guessed():

@@ -1,10 +1,11 @@
-"""The sizes that a roofline needs. What the user states goes first, then the names and the device table."""
+"""The sizes that a roofline needs. What the user states goes first, then the tables of models and devices, then names."""
 
 import re
 from collections.abc import Sequence
 
 from tco.analyses.diagnosis.results import Specification
 from tco.catalog.devices import count_in, find_device
+from tco.catalog.models import find_model
 from tco.catalog.precisions import bits_of, peak_tflops, precision_in
 from tco.curves.model import Curve
 from tco.finding import Finding
@@ -34,7 +35,8 @@ def specify(curve: Curve, facts: Facts, own_devices: Sequence[DeviceSpec] = ()) 
 
     precision = curve.precision or precision_in(model)
     bits, arithmetic_bits = bits_of(precision or "") or (None, None)
-    named_b, named_active_b = sizes_in(model)
+    known = find_model(model)
+    named_b, named_active_b = (known.parameters_b, known.active_parameters_b) if known else sizes_in(model)
     parameters_b = facts.parameters_b or (facts.weights_gb * 8 / bits if facts.weights_gb and bits else named_b)
     has_experts = named_active_b != named_b or bool(_EXPERTS.search(model.lower()))
     active_b = facts.active_parameters_b or (named_active_b if has_experts else parameters_b)
@@ -43,7 +45,7 @@ def specify(curve: Curve, facts: Facts, own_devices: Sequence[DeviceSpec] = ()) 
     active_share = min(active_b / parameters_b, 1.0) if active_b and parameters_b else float(is_dense)
     size_is_nominal = named_b is not None and not facts.stated("parameters_b", "weights_gb")
     if size_is_nominal:
-        origins.append(Finding("size_from_name", parameters_b=named_b))
+        origins.append(Finding("size_from_name", parameters_b=named_b, tabled_as=known and known.name))
     if weights_gb and not facts.weights_gb:
         origins.append(Finding("weights_from_precision", weights_gb=weights_gb, bits=bits, precision=precision))
 

@@ -57,8 +57,9 @@ def diagnosed_on_one_workload(workload: str) -> str:
 
 
 @words
-def size_from_name(parameters_b: float) -> str:
-    return f"The model has {parameters_b:g} billion parameters, going by its name."
+def size_from_name(parameters_b: float, tabled_as: str | None) -> str:
+    source = f"as {tabled_as} has in the model table" if tabled_as else "going by its name"
+    return f"The model has {parameters_b:g} billion parameters, {source}."
 
 
 @words
