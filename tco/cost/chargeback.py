@@ -23,6 +23,7 @@ BY_TOKENS: dict[Item, str] = {
     "api_output": "output_tokens",
 }
 """The lines that follow tokens, each with the field of `Shares` that splits it."""
+_MOST_ROUNDS = 1000
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,18 @@ def _at_the_peak(need: Floats) -> Floats:
 
 
 def hourly_load(work_hours: Floats, shapes: Sequence[Floats], can_wait: Flags) -> Floats:
-    """[workload, hour], in replica-hours a month. Work that can wait fills the emptiest hours that its shape allows."""
+    """[workload, hour], in replica-hours a month. Work that can wait fills the emptiest hours that its shape allows.
+
+    Each job is placed again around the others until none moves, so that their order does not matter.
+    """
     load = np.array([hours * normalised(shape) for hours, shape in zip(work_hours, shapes, strict=True)])
     load[can_wait] = 0
-    for place in np.flatnonzero(can_wait & (work_hours > 0)).tolist():
-        load[place] = _filled(load.sum(axis=0), shapes[place] > 0, work_hours[place])
+    for _ in range(_MOST_ROUNDS):
+        before = load.sum(axis=0)
+        for place in np.flatnonzero(can_wait & (work_hours > 0)).tolist():
+            load[place] = _filled(load.sum(axis=0) - load[place], shapes[place] > 0, work_hours[place])
+        if np.allclose(load.sum(axis=0), before, rtol=1e-9, atol=0):
+            break
     return load
 
 

@@ -27,7 +27,10 @@ _REPLICAS_PER_REQUEST = 16
 
 
 def with_run_hours(deployment: Deployment, workloads: Workloads) -> Workloads:
-    """Each job in turn gets the whole hours that add least to the peak: up to its deadline, or short of a busy hour."""
+    """Each job in turn gets the whole hours that add least to the peak: up to its deadline, or short of a busy hour.
+
+    The one with the fewest hours to choose from goes first.
+    """
     if not any(each.demand.job for each in workloads):
         return workloads
     pool, planned = deployment.pools[0], list(workloads)
@@ -38,14 +41,12 @@ def with_run_hours(deployment: Deployment, workloads: Workloads) -> Workloads:
         return workload.demand.expected.between(edges_s) / np.diff(edges_s) / (each_rps or math.inf)
 
     taken = sum((replicas_by_hour(each) for each in workloads if not each.demand.job), np.zeros(len(edges_s) - 1))
-    for place, workload in enumerate(workloads):
-        if workload.demand.job:
-            longest = _longest_hours(workload)
-            options = [
-                _lasting(workload, hours) for hours in (longest, *range(min(math.ceil(longest), len(taken)) - 1, 0, -1))
-            ]
-            planned[place] = min(options, key=lambda each: round(float((taken + replicas_by_hour(each)).max()), 9))
-            taken = taken + replicas_by_hour(planned[place])
+    jobs = ((_longest_hours(each), each.name, place) for place, each in enumerate(workloads) if each.demand.job)
+    for longest, _, place in sorted(jobs):
+        shorter = range(min(math.ceil(longest), len(taken)) - 1, 0, -1)
+        options = [_lasting(workloads[place], hours) for hours in (longest, *shorter)]
+        planned[place] = min(options, key=lambda each: round(float((taken + replicas_by_hour(each)).max()), 9))
+        taken = taken + replicas_by_hour(planned[place])
     return tuple(planned)
 
 

@@ -134,3 +134,14 @@ def test_a_hit_rate_that_rests_on_an_unknown_cache_size_is_in_the_verdict(folder
         document = comparison_document(Planner().compare(question, "quick"))
         assert ("never measured or stated" in document["verdict"]) == is_said
     assert document["candidates"][1]["cache_hit_share"] == approx(0.9, abs=0.01)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
+def test_jobs_whose_hours_overlap_split_the_idle_time_alike_in_any_order(order):
+    """Together they level their three hours at 4, and the fleet holds that for six."""
+    work_hours, shapes = np.array([5.0, 4.0, 3.0]), np.array([[1.0, 1, 0], [0, 1, 1], [1, 1, 1]])
+    order, can_wait = list(order), np.ones(3, dtype=bool)
+    load = hourly_load(work_hours[order], list(np.pad(shapes[order], ((0, 0), (0, 3)))), can_wait)
+    assert load.sum(axis=0) == approx([4, 4, 4, 0, 0, 0])
+    _, idle = time_shares(work_hours[order], 24, load, can_wait)
+    assert 24 * idle == approx(work_hours[order])

@@ -11,6 +11,7 @@ from tco.scenario.traffic import Job
 from tco.sim.deployment import Deployment
 from tco.sim.evaluate import evaluate
 from tco.sizing import size
+from tco.sizing.backfill import with_run_hours
 from tco.sizing.task import SizingTask
 from tests.sizing.tasks import GPU, ONE_SLOT, STEADY, pool, run, workload
 
@@ -76,6 +77,13 @@ def test_a_job_that_fits_in_the_night_needs_no_replica_of_its_own():
     assert 1 <= shared.job_shares["nightly"] <= 1.15
     e2e_s = shared.workloads[1].e2e_ms.mean / 1000
     assert cap / e2e_s * hours * 3600 == approx(300_000 * shared.job_shares["nightly"], rel=0.05), "Little's law"
+
+
+def test_a_job_with_time_to_spare_keeps_clear_of_a_tight_one_in_either_order():
+    loose, tight = replace(job(120_000, 4, start_hour=0), name="loose"), job(80_000, 1, start_hour=3)
+    for jobs in ((loose, tight), (tight, loose)):
+        planned = with_run_hours(Deployment((pool(),)), jobs)
+        assert {each.name: each.demand.run_hours for each in planned} == {"loose": 3, "nightly": 1}
 
 
 @pytest.mark.parametrize("method", ["quick", "stated"])
