@@ -125,7 +125,7 @@ class CandidateResult:
             return self.quality_failure
         if self.sizing.unreachable and self.usage is None:
             return self.sizing.unreachable.reason
-        if self.status == "fails_slo" and self.is_held_by_max_kw:
+        if self.fails_for_max_kw:
             return Finding("over_max_kw", kw=self.site_kw, max_kw=self.pools[0].site.max_kw, fits=self.fits_site)
         if self.usage and self.usage.failure:
             return self.usage.failure
@@ -147,6 +147,11 @@ class CandidateResult:
         first, hybrid = self.pools[0], self.candidate.hybrid
         can_adapt = (hybrid and hybrid.primary) or (first.candidate.fleet.autoscale and self.status == "fails_slo")
         return not self.fits_site or bool(can_adapt and not fits_the_site(self.site_kw + first.server_kw, first.site))
+
+    @property
+    def fails_for_max_kw(self) -> bool:
+        """Its status is that of any fleet that misses a target."""
+        return self.usage is not None and self.status == "fails_slo" and self.is_held_by_max_kw
 
     # Its fleet, and what that delivers.
 

@@ -1,5 +1,6 @@
 """The answer as one finding, and the findings that must go with it."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from tco.comparison.chargeback import Charge, cost_per_user
@@ -27,9 +28,10 @@ def _outcome(ranked: Sequence[CandidateResult], ranking: Ranking) -> Finding:
     if unpriced := _with_status(ranked, "unpriced"):
         return Finding("no_prices", passing=unpriced)
     if too_slow := _with_status(ranked, "fails_slo"):
-        if len(ranked) == 1:
-            return Finding("lone_candidate_fails", name=ranked[0].name, reason=ranked[0].reason)
-        nearest, is_gated = too_slow[0], len(too_slow) < len(ranked)
+        nearest = min(too_slow, key=lambda each: each.site_kw if each.fails_for_max_kw else math.inf)
+        if len(ranked) == 1 or nearest.fails_for_max_kw:
+            return Finding("nearest_fails", name=nearest.name, reason=nearest.reason)
+        is_gated = len(too_slow) < len(ranked)
         return Finding("none_meets_slo", nearest=nearest.name, attainment=nearest.served.attainment, is_gated=is_gated)
     return Finding("none_passes_gate")
 

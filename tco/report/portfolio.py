@@ -12,6 +12,7 @@ from tco.finding import Finding
 from tco.report.document import Document
 from tco.report.sentences import sentence, warning_documents
 from tco.report.terminal_parts import NONE, bullets, figures_table, number, plain, section, warnings
+from tco.report.terminal_tables import replicas_and_spares
 from tco.report.wording import figure, listed, percent
 
 
@@ -119,10 +120,9 @@ def _tables(portfolio: Portfolio, layout: Layout) -> Iterator[RenderableType]:
     models = figures_table("\nModel", "\nRepl.", "Shared\nreplica", "Per\nmonth", "If\nalone", "Per M\ntokens")
     for each in layout.placements:
         result = each.option.result
-        replicas = f"{result.replicas:,}{f'+{result.spare_replicas}' * bool(result.spare_replicas)}"
         cells = (
             f"{each.option.model.name} on {result.name}",
-            replicas if result.replicas else NONE,
+            replicas_and_spares(result),
             f"#{each.shared_replica}" if each.shared_replica else NONE,
             *map(number, (each.monthly, result.bill.total if result.bill else None, per_m_useful_tokens(each))),
         )
@@ -141,7 +141,8 @@ def _tables(portfolio: Portfolio, layout: Layout) -> Iterator[RenderableType]:
     for label, known in (("As above", layout), ("All-GPU, pooled by the same rules", portfolio.all_gpu)):
         if known:
             total = known.total
-            ends = f"{figure(total.low)}-{figure(total.high)}" if total.low < total.high else NONE
+            low, high = figure(total.low), figure(total.high)
+            ends = f"{low}-{high}" if low != high else NONE
             totals.add_row(plain(label), plain(figure(total.value)), plain(ends))
     for label, amount in (("Each model apart", portfolio.apart), ("All-GPU, each apart", portfolio.all_gpu_apart)):
         totals.add_row(plain(label), plain(number(amount)), plain(NONE))

@@ -11,6 +11,7 @@ from tco.scenario.candidate import Candidate
 
 NONE = "-"
 STATUS_WORDS = {"ok": "passes", "unpriced": "no price", "fails_slo": "fails the SLO", "fails_quality": "fails quality"}
+OVER_MAX_KW = "over the kW limit"
 Cell = tuple[str, str]
 """A figure, and what qualifies it."""
 
@@ -19,6 +20,10 @@ Cell = tuple[str, str]
 class Column:
     header: str
     cell: Callable[[CandidateResult], Cell]
+
+
+def status_words(result: CandidateResult) -> str:
+    return OVER_MAX_KW if result.fails_for_max_kw else STATUS_WORDS[result.status]
 
 
 def ranking_columns(comparison: Comparison) -> dict[str, Column]:
@@ -118,7 +123,7 @@ def shown_latencies(comparison: Comparison) -> dict[str, str]:
 
 
 def _name(result: CandidateResult) -> Cell:
-    flags = [STATUS_WORDS[result.status]] * (result.status != "ok") + ["poor fit"] * result.has_poor_fit
+    flags = [status_words(result)] * (result.status != "ok") + ["poor fit"] * result.has_poor_fit
     return result.name, ", ".join(flags)
 
 

@@ -9,14 +9,20 @@ from rich.text import Text
 
 from tco.comparison.results import CandidateResult, Comparison, PoolResult, StepKey
 from tco.cost.lines import CATEGORIES
-from tco.report.ranking_table import cost_at_peak, headroom_text, ranking_columns, ranking_title, shown_latencies
+from tco.report.ranking_table import (
+    cost_at_peak,
+    headroom_text,
+    ranking_columns,
+    ranking_title,
+    shown_latencies,
+    status_words,
+)
 from tco.report.terminal_parts import NONE, figures_table, lengths_of, number, plain, section
 from tco.report.wording import counted, figure, percent
 from tco.report.workloads import TextTable
 
 Sections = Iterator[RenderableType]
 
-_STATUS = {"ok": "", "unpriced": "no price", "fails_slo": "fails SLO", "fails_quality": "fails quality"}
 _STEP_HEADERS: dict[StepKey, str] = {
     "peak": "At\npeak",
     "lengths": "Your\nlengths",
@@ -46,8 +52,7 @@ def rankings(comparison: Comparison, results: Sequence[CandidateResult]) -> Sect
         table = figures_table("\nCandidate", *map(headers.__getitem__, keys))
         for result in (each for each in results if each.name in ranking.names):
             cells = _ranking_cells(result)
-            flag = _STATUS[result.status] or "poor fit" * result.has_poor_fit
-            name = plain(result.name) + plain(f" ({flag})" if flag and result.status == "ok" else "", "red")
+            name = plain(result.name) + plain(" (poor fit)" * (result.has_poor_fit and result.status == "ok"), "red")
             style = "bold" if result.name == ranking.winner else ""
             table.add_row(name, *(cells[key] for key in keys), style=style)
         title = f"{ranking_title(ranking)}, in {comparison.scenario.currency}"
@@ -61,23 +66,28 @@ def _spares(pool: PoolResult) -> str:
     return f"+{counted(replicas / own.replicas_per_server, 'server') if (own := pool.candidate.own) else replicas}"
 
 
-def _ranking_cells(result: CandidateResult) -> dict[str, Text]:
-    low, high = result.replicas_range or (0, 0)
+def replicas_and_spares(result: CandidateResult) -> str:
     at_most = "<=" if any(pool.candidate.fleet.autoscale for pool in result.pools) else ""
     spares = "".join(map(_spares, result.pools))
-    replicas = f"{at_most}{result.replicas:,}{spares}" if result.replicas else "API" if result.candidate.api else NONE
+    return f"{at_most}{result.replicas:,}{spares}" if result.replicas else "API" if result.candidate.api else NONE
+
+
+def _ranking_cells(result: CandidateResult) -> dict[str, Text]:
+    low, high = result.replicas_range or (0, 0)
     cost, per_1k, used = result.unit_cost, result.cost_per_1k_useful_requests, result.utilisation
     ends = dict.fromkeys((figure(cost.low), figure(cost.high))) if cost else {}
     unit_cost = number(cost.value if cost else None) + f" ({'-'.join(ends)})" * (len(ends) > 1)
     return {
-        "replicas": plain(replicas + f" ({low}-{high})" * (low < high)),
+        "replicas": plain(replicas_and_spares(result) + f" ({low}-{high})" * (low < high)),
         "utilisation": plain(NONE if used is None else "<1%" if 0 < used < 0.005 else f"{used:.0%}"),
         "attainment": plain(percent(result.served.attainment)),
         "headroom": plain(headroom_text(result.headroom)),
         "monthly": plain(number(result.bill.total if result.bill else None)),
         "per_request": plain(number(per_1k.value if per_1k else None)),
         "per_input": plain(number(result.cost_per_m_input_tokens)),
-        "unit_cost": plain(unit_cost) if result.status == "ok" else plain(_STATUS[result.status], "red"),
+        "unit_cost": plain(unit_cost)
+        if result.status == "ok"
+        else plain(status_words(result).replace(" the ", " "), "red"),
     }
 
 

@@ -164,3 +164,12 @@ def test_the_example_labels_what_is_made_up():
     files += (examples_root() / "scenarios/long-tail").rglob("*.csv")
     assert len(files) > 10
     assert all("MADE UP" in file.read_text() for file in files)
+
+
+def test_an_owned_spare_is_shown_as_a_server_and_apart_from_the_replicas():
+    model("a", 20, OWNED | {"fleet": {"spare": 1}})
+    assert " 2+1 server " in tco("portfolio", ".", "--xlsx", "out.xlsx").stdout
+    headers, row = openpyxl.load_workbook("out.xlsx", data_only=True)["Placement"].iter_rows(4, 5, values_only=True)
+    figures = dict(zip(headers, row, strict=True))
+    assert (figures["Replicas"], figures["Replicas held spare"], figures["Slots"]) == (2, 4, 6)
+    assert figures["Per month"] == approx(placed()["monthly_cost"])

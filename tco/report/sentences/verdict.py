@@ -121,7 +121,7 @@ def no_prices(passing: Sequence[CandidateResult], place: Place) -> str:
 
 
 @words
-def lone_candidate_fails(name: str, reason: Finding, place: Place) -> str:
+def nearest_fails(name: str, reason: Finding, place: Place) -> str:
     return f"No candidate passes: {name} {sentence(reason, place).rstrip('.')}."
 
 

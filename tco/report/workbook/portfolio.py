@@ -98,7 +98,8 @@ def _placement(
         Column("Model", styles.TEXT, 26),
         Column("Candidate", styles.TEXT, 20),
         Column("Machine", styles.TEXT, 30),
-        Column("Replicas, with spares", styles.COUNT, 11),
+        Column("Replicas", styles.COUNT, 9),
+        Column("Replicas held spare", styles.COUNT, 11),
         Column("Shared replica", styles.GENERAL, 9),
         Column("Slots", styles.DECIMAL, 9),
         Column("Its part of the machines", amount, 15),
@@ -113,16 +114,16 @@ def _placement(
     for each in layout.placements:
         option, result, machine = each.option, each.option.result, each.option.machine
         about = [option.model.name, result.name, machine.label if machine else styles.NONE]
-        slots = sheet.add([*about, (result.replicas or 0) + result.spare_replicas, each.shared_replica, each.slots])[-1]
-        part = sheet.cell(slots.row, 6, slots * per_slot[machine] if machine else 0.0)
+        slots = sheet.add([*about, result.replicas or 0, result.spare_replicas, each.shared_replica, each.slots])[-1]
+        part = sheet.cell(slots.row, 7, slots * per_slot[machine] if machine else 0.0)
         if option in known:
-            own_monthly[option] = sheet.cell(slots.row, 7, known[option])
+            own_monthly[option] = sheet.cell(slots.row, 8, known[option])
         else:
-            own_monthly[option] = sheet.cell(slots.row, 7, option.own_monthly, styles.EDITABLE)
-        monthly.append(sheet.cell(slots.row, 8, part + own_monthly[option]))
+            own_monthly[option] = sheet.cell(slots.row, 8, option.own_monthly, styles.EDITABLE)
+        monthly.append(sheet.cell(slots.row, 9, part + own_monthly[option]))
         if result.useful_output_tokens:
-            sheet.cell(slots.row, 10, monthly[-1] / sheet.cell(slots.row, 9, result.useful_output_tokens) * 1e6)
-    return _Costed(sheet.add(["Total", *[None] * 7, total(span(monthly)), None, None], styles.TOTAL)[8], own_monthly)
+            sheet.cell(slots.row, 11, monthly[-1] / sheet.cell(slots.row, 10, result.useful_output_tokens) * 1e6)
+    return _Costed(sheet.add(["Total", *[None] * 8, total(span(monthly)), None, None], styles.TOTAL)[9], own_monthly)
 
 
 def _shared(book: Book, layouts: Mapping[str, Layout]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from tco.comparison.chargeback import charges, pool_shares
 from tco.comparison.results import CandidateResult, Comparison, PoolResult
 from tco.cost.rental import hours_above
-from tco.report.ranking_table import STATUS_WORDS, shown_latencies
+from tco.report.ranking_table import STATUS_WORDS, shown_latencies, status_words
 from tco.report.sentences import sentence
 from tco.report.workbook import styles
 from tco.report.workbook.bills import LINES, QUANTITIES, items_of
@@ -134,7 +134,8 @@ def _fleets(volume: Volume, result: CandidateResult) -> Iterator[Fleet]:
         yield Fleet(volume=volume, result=result, estimate=BEST, usage=None)
         return
     for estimate, options in ((BEST, sizing.options), (OPTIMISTIC, sizing.optimistic), (CAUTIOUS, sizing.cautious)):
-        kept = [usage for usage in options if usage.failure is None and usage.served.on_time]
+        passing = (usage for usage in options if usage.failure is None and usage.served.on_time)
+        kept = [usage for usage in passing if result.using(usage).fits_site]
         if not kept and options:
             kept = list(filter(None, [result.cheapest_of(options).usage]))
         yield from (Fleet(volume=volume, result=result, estimate=estimate, usage=usage) for usage in kept)
@@ -227,7 +228,7 @@ def _of_fleet(fleet: Fleet, priced: CandidateResult, comparison: Comparison) -> 
     }
     if fleet.estimate == BEST:
         passes = result.status in ("ok", "unpriced")
-        figures["status"] = PASSES if passes else STATUS_WORDS[result.status]
+        figures["status"] = PASSES if passes else status_words(result)
         figures["place"] = comparison.ranked.index(result) + 1
         figures |= {"reason": sentence(result.reason, "sheet")} if result.reason and not passes else {}
     return figures

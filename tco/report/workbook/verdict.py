@@ -46,9 +46,9 @@ def verdict(standings: Standings, contents: Contents, inputs: Inputs, over_the_p
     for code in (each.code for each in contents.comparison.qualifiers if each.code in _AS_RUN):
         won = join(won, f" {_AS_RUN[code]}") if len(contents.comparison.rankings) == 1 else won
     failed = when(
-        first("status").equals(STATUS_WORDS["fails_slo"]),
-        "No candidate meets the targets.",
+        first("status").equals(STATUS_WORDS["fails_quality"]),
         "No candidate passes the quality gate.",
+        "No candidate meets the targets.",
     )
     unpriced = "Nothing can be recommended without a price. Type a rental rate on Inputs."
     said = when(

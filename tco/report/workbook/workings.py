@@ -31,7 +31,7 @@ from tco.report.workbook.styles import BLANK, NONE, or_none
 
 OK, UNPRICED = 1, 2
 """The first two groups of a ranking."""
-_GROUPS = ("ok", "unpriced", "fails_slo", "fails_quality")
+_MISSES_A_TARGET, _FAILS_QUALITY = 3, 4
 _NOTE = "The steps behind Summary. Nothing here needs editing."
 
 
@@ -170,8 +170,8 @@ def _or_else(figure: Expr, other: Expr) -> Expr:
 
 
 def _group(status: Expr) -> Expr:
-    group: Term = len(_GROUPS)
-    for number, name in reversed(list(enumerate(_GROUPS[:-1], start=1))):
+    group: Term = _MISSES_A_TARGET
+    for number, name in ((_FAILS_QUALITY, "fails_quality"), (UNPRICED, "unpriced"), (OK, "ok")):
         group = when(status.equals(STATUS_WORDS[name]), number, group)
     assert isinstance(group, Expr)
     return group

@@ -3,7 +3,7 @@
 from pytest import approx
 
 from tco.report.document import comparison_document
-from tco.report.ranking_table import STATUS_WORDS
+from tco.report.ranking_table import status_words
 
 
 def same(value):
@@ -36,7 +36,7 @@ def assert_agrees(values, comparison, with_ranges=True):
         if loaded := candidate["fully_loaded_monthly_cost"]:
             expected["fully_loaded"] = loaded["total"]
         assert {key: values.of(key, name) for key in expected} == {key: same(each) for key, each in expected.items()}
-        assert rows[name][1:3] == (STATUS_WORDS[candidate["status"]], same(candidate["monthly_cost"]["total"]))
+        assert rows[name][1:3] == (status_words(result), same(candidate["monthly_cost"]["total"]))
         if with_ranges and result.unit_cost and result.sizing.cautious:
             assert rows[name][4:6] == (same(result.unit_cost.low), same(result.unit_cost.high))
     if comparison.recommended:
