@@ -150,8 +150,10 @@ class CandidateResult:
 
     @property
     def fails_for_max_kw(self) -> bool:
-        """Its status is that of any fleet that misses a target."""
-        return self.usage is not None and self.status == "fails_slo" and self.is_held_by_max_kw
+        """It meets the SLO on more power than the site has, or misses it on all that the site allows."""
+        if self.usage is None or self.quality_failure:
+            return False
+        return self.is_held_by_max_kw and self.fits_site == bool(self.usage.failure)
 
     # Its fleet, and what that delivers.
 

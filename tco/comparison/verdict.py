@@ -1,6 +1,5 @@
 """The answer as one finding, and the findings that must go with it."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from tco.comparison.chargeback import Charge, cost_per_user
@@ -28,11 +27,9 @@ def _outcome(ranked: Sequence[CandidateResult], ranking: Ranking) -> Finding:
     if unpriced := _with_status(ranked, "unpriced"):
         return Finding("no_prices", passing=unpriced)
     if too_slow := _with_status(ranked, "fails_slo"):
-        nearest = min(too_slow, key=lambda each: each.site_kw if each.fails_for_max_kw else math.inf)
-        if len(ranked) == 1 or nearest.fails_for_max_kw:
-            return Finding("nearest_fails", name=nearest.name, reason=nearest.reason)
-        is_gated = len(too_slow) < len(ranked)
-        return Finding("none_meets_slo", nearest=nearest.name, attainment=nearest.served.attainment, is_gated=is_gated)
+        short_of_power = (each for each in too_slow if each.fails_for_max_kw and not each.fits_site)
+        nearest = min(short_of_power, key=lambda each: each.site_kw, default=too_slow[0])
+        return Finding("none_passes", nearest=nearest.name, reason=nearest.reason, has_rivals=len(ranked) > 1)
     return Finding("none_passes_gate")
 
 
@@ -71,8 +68,14 @@ def about_sharing(
         return
     apart = [each.alone_monthly_cost for each in charged[fleet.name]]
     if fleet.bill and len(apart) > 1 and None not in apart:
-        total = sum(filter(None, apart))
-        yield Finding("sharing_saves", name=fleet.name, shared=fleet.bill.total, apart=total, currency=fleet.currency)
+        yield Finding(
+            "sharing_saves",
+            name=fleet.name,
+            shared=fleet.bill.total,
+            apart=sum(filter(None, apart)),
+            is_stated=any(pool.candidate.fleet.replicas for pool in fleet.pools),
+            currency=fleet.currency,
+        )
     for job, (cap, hours) in fleet.backfill_caps.items():
         yield Finding("backfill_cap", name=fleet.name, job=job, cap=cap, hours=hours)
 

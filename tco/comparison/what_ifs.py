@@ -93,6 +93,7 @@ def _alone(study: Study, results: Results, fleets: Fleets) -> dict[str, tuple[Ca
 
 
 def _to_be_sized(candidate: Candidate, is_job: bool) -> Candidate:
-    """A stated size is that of the shared fleet, and a job alone runs flat out."""
+    """A stated size or reserved base is that of the shared fleet, and a job alone runs flat out."""
     unstated = {"replicas": None} | ({"autoscale": None} if is_job else {})
-    return candidate.model_copy(update={"fleet": candidate.fleet.model_copy(update=unstated)})
+    rent = candidate.rent and candidate.rent.model_copy(update={"reserved_replicas": None})
+    return candidate.model_copy(update={"fleet": candidate.fleet.model_copy(update=unstated), "rent": rent})

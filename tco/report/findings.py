@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tco.calibration.agreement import POOR_ERROR
 from tco.comparison.results import CandidateResult, Comparison, Payback, PoolResult
-from tco.report.wording import amount, counted, figure, limits, listed, money, percent
+from tco.report.wording import counted, figure, in_hours, limits, listed, money, percent
 from tco.sim.fit import Fit
 from tco.sim.workload import Workload
 from tco.traffic.demand import Demand
@@ -42,7 +42,7 @@ def _asked(comparison: Comparison, workload: Workload, are_prompts_unstated: boo
     if not comparison.has_tokens:
         lengths = f" of {demand.mean_input_tokens:,.0f} tokens on average, with no reply" * comparison.has_prompts
     if demand.job:
-        return _volume(demand, lengths), f"done in {demand.job.deadline_hours:g} hours"
+        return _volume(demand, lengths), f"done in {in_hours(demand.job.deadline_hours)}"
     busy = f"{figure(demand.busy_hour_rps)} a second in the busy hour"
     return f"{_volume(demand, lengths)}; {busy}", "; ".join(map(limits, workload.slo.tiers))
 
@@ -70,7 +70,7 @@ def fleet_findings(comparison: Comparison, result: CandidateResult, with_outage:
         shares = [f"{percent(count / counts.offered)} {outcome}" for outcome, count in failed.items() if count]
         clauses.append(f"leaves requests unanswered: {listed(shares)}")
     for job, (cap, hours) in result.backfill_caps.items():
-        clauses.append(f"runs {job} in {amount(hours)} hours, with at most {counted(cap, 'request')} in flight")
+        clauses.append(f"runs {job} within {in_hours(hours)}, with at most {counted(cap, 'request')} in flight")
     if paybacks := comparison.paybacks[result.name]:
         clauses.append(payback_clause(paybacks))
     if with_outage and (outage := result.sizing.outage):

@@ -140,7 +140,7 @@ def _heading(comparison: Comparison, years: YearsPlan | None, with_question: boo
 
 
 def _why_not(comparison: Comparison, results: Sequence[CandidateResult], title: str) -> Group:
-    is_in_the_verdict = comparison.verdict.code == "nearest_fails" and len(comparison.candidates) == 1
+    is_in_the_verdict = comparison.verdict.code == "none_passes" and len(comparison.candidates) == 1
     lost = {} if is_in_the_verdict else why_lost_texts(comparison)
     return bullets(title, (_about(each.name, lost[each.name]) for each in results if each.name in lost))
 

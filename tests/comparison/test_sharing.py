@@ -145,3 +145,18 @@ def test_jobs_whose_hours_overlap_split_the_idle_time_alike_in_any_order(order):
     assert load.sum(axis=0) == approx([4, 4, 4, 0, 0, 0])
     _, idle = time_shares(work_hours[order], 24, load, can_wait)
     assert 24 * idle == approx(work_hours[order])
+
+
+def test_a_workload_alone_takes_neither_the_size_nor_the_reserved_base_stated_for_the_shared_fleet(folder):
+    rent = {"hourly": 2, "reserved_hourly": 1, "reserved_replicas": 3}
+    question = shared(folder, candidate("gpu", rent=rent, fleet={"replicas": 3}))
+    document = comparison_document(Planner().compare(question, "stated"))
+    assert [each["alone_monthly_cost"] for each in document["candidates"][0]["workloads"]] == approx([730, 730])
+    assert "The stated fleet of gpu costs $730 a month more than the $1,460 of" in document["verdict"]
+
+
+def test_the_verdict_names_the_job_that_none_of_the_candidates_can_finish(folder):
+    job = {"name": "nightly", "job": {"requests": 100, "deadline_hours": 0.0001}}
+    keys = {"workload": [{"name": "chat", "traffic": TRAFFIC}, job], "candidate": [candidate("a"), candidate("b")]}
+    comparison = Planner().compare(scenario_from_dict(keys, origin="", folder=folder), "quick")
+    assert "for nightly, past its deadline of 0.0001" in comparison_document(comparison)["verdict"]

@@ -57,7 +57,7 @@ def _owned(own: Own, needs: Sequence[PoolResult]) -> Iterator[PoolMonth]:
         watts = slots * power.idle_w + largest_size(pool.usage) * (power.loaded_w - power.idle_w) if power else None
         yield PoolMonth(
             name=pool.name,
-            replicas=pool.usage.replicas + pool.usage.spare_replicas,
+            replicas=largest_size(pool.usage),
             servers=stock.held,
             bought=bought,
             delivered=stock.bought,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tco.report.sentences import Place, words
-from tco.report.wording import amount, counted, listed, money, percent
+from tco.report.wording import counted, in_hours, listed, money, percent
 
 if TYPE_CHECKING:
     from tco.comparison.results import CacheSaving
@@ -40,20 +40,20 @@ def per_user(name: str, cost: float, currency: str) -> str:
 
 
 @words
-def sharing_saves(name: str, shared: float, apart: float, currency: str) -> str:
+def sharing_saves(name: str, shared: float, apart: float, is_stated: bool, currency: str) -> str:
+    """A stated fleet may be larger than sharing calls for."""
+    sharing = f"The stated fleet of {name}" if is_stated else f"Sharing {name}"
     against = f"the {money(apart, currency)} of a fleet for each workload"
     if abs(apart - shared) <= 0.0005 * apart:
-        return f"Sharing {name} saves nothing against {against}."
+        return f"{sharing} saves nothing against {against}."
     if shared > apart:
-        return f"Sharing {name} costs {money(shared - apart, currency)} a month more than {against}."
-    return (
-        f"Sharing {name} saves {money(apart - shared, currency)} a month, {percent(1 - shared / apart)} of {against}."
-    )
+        return f"{sharing} costs {money(shared - apart, currency)} a month more than {against}."
+    return f"{sharing} saves {money(apart - shared, currency)} a month, {percent(1 - shared / apart)} of {against}."
 
 
 @words
 def backfill_cap(name: str, job: str, cap: int, hours: float) -> str:
     return (
         f"Setting to apply on {name}: keep at most {counted(cap, 'request')} of {job} in flight across the fleet. "
-        f"A run then takes {amount(hours)} hours."
+        f"A run is then done within {in_hours(hours)}."
     )

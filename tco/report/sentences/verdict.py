@@ -121,14 +121,9 @@ def no_prices(passing: Sequence[CandidateResult], place: Place) -> str:
 
 
 @words
-def nearest_fails(name: str, reason: Finding, place: Place) -> str:
-    return f"No candidate passes: {name} {sentence(reason, place).rstrip('.')}."
-
-
-@words
-def none_meets_slo(nearest: str, attainment: float, is_gated: bool) -> str:
-    best = f"; {nearest} is nearest, at {percent(attainment)}" if attainment else ""
-    return f"No candidate{' that passes the quality gate' if is_gated else ''} meets the SLO{best}."
+def none_passes(nearest: str, reason: Finding, has_rivals: bool, place: Place) -> str:
+    who = f"the nearest, {nearest}," if has_rivals else nearest
+    return f"No candidate passes: {who} {sentence(reason, place).rstrip('.')}."
 
 
 @words

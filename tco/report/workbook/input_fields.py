@@ -29,10 +29,8 @@ class Field:
         return self.key.rpartition(".")[2]
 
 
-SITE = (
-    Field("site.electricity_per_kwh", "Electricity price", "{} a kWh", styles.PRECISE),
-    Field("site.pue", "Power usage effectiveness (PUE)", "site kWh for each server kWh", least=1),
-)
+ELECTRICITY = Field("site.electricity_per_kwh", "Electricity price", "{} a kWh", styles.PRECISE)
+PUE = Field("site.pue", "Power usage effectiveness (PUE)", "site kWh for each server kWh", least=1)
 CO2 = Field("site.co2_kg_per_kwh", "Carbon intensity", "kg of CO2 a kWh", styles.PRECISE)
 DISCOUNT_RATE = Field("finance.discount_rate", "Discount rate", "a year", styles.FINE_SHARE, most=1)
 RENTAL_FALL = Field(

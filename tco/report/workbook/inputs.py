@@ -82,8 +82,9 @@ def write_inputs(book: Book, contents: Contents, most_months: int) -> Inputs:
     form = _Form(sheet, contents)
     first = sheet.band("Volume").row
     chosen_rows = sheet.skip(2)
-    site = [*fields.SITE, *[fields.CO2] * (comparison.scenario.site.co2_kg_per_kwh is not None)]
-    common = form.section("Site (only owned servers pay for energy)", site)
+    site = comparison.scenario.site
+    of_site = [fields.ELECTRICITY, *[fields.PUE] * (not site.max_kw), *[fields.CO2] * (site.co2_kg_per_kwh is not None)]
+    common = form.section("Site (only owned servers pay for energy)", of_site)
     prices = {
         each.name: form.section(_title(each), list(fields.price_fields(each)), each.name)
         for each in comparison.scenario.candidates
@@ -94,6 +95,9 @@ def write_inputs(book: Book, contents: Contents, most_months: int) -> Inputs:
     growth_row = sheet.skip(bool(contents.plan.plans))
     sheet.band("Simulated: a change needs a rerun")
     currency = form.simulated("currency", contents.currency, "a label; nothing is converted")
+    if site.max_kw:  # The two decide how many servers fit.
+        form.simulated("site.max_kw", site.max_kw, "kW of owned servers, with PUE")
+        common[fields.PUE.name] = form.simulated(fields.PUE.key, site.pue, fields.PUE.unit)
     for key, value, unit in fields.simulated_inputs(comparison):
         if key not in form.keys and key != "finance.growth_per_year":
             form.simulated(key, value, unit)
