@@ -1,4 +1,4 @@
-"""The sizes that a roofline needs. What the user states goes first, then the tables of models and devices, then names."""
+"""The sizes that a roofline needs: as the user states them, else from the model and device tables, else by name."""
 
 import re
 from collections.abc import Sequence
