@@ -6,6 +6,7 @@ from dataclasses import replace
 import streamlit as st
 
 from tco.app import controls, parts, pinning, session
+from tco.app.typed import shown
 from tco.app.views import start
 from tco.app.visit import Visit
 from tco.comparison.results import CandidateResult, Comparison, Ranking
@@ -29,6 +30,28 @@ def show(visit: Visit) -> None:
             parts.title("What would you like to compare?", "Or look round the example below.")
             start.choices(visit)
     parts.title(plan.scenario.name)
+    comparison = None
+    with st.container(), session.guarded():
+        comparison = _result(visit)
+    sections = {
+        "Cost and latency": _frontier,
+        "Why they lost": _why,
+        "The bill": _bill,
+        "Peak to real cost": _steps,
+        "Audit": _audit,
+        "Assumptions": _assumptions,
+        "Pin": pinning.show,
+    }
+    # The tabs are drawn even before the first ranking: Streamlit forgets which is open if they are ever left out.
+    for tab, section in controls.tabs("compare", sections):
+        if tab.open and comparison:
+            with tab, session.guarded():
+                is_estimated = section in (_why, _bill, _frontier)
+                section(visit, comparison if is_estimated else session.comparison(visit, "With the ranges, this"))
+
+
+def _result(visit: Visit) -> Comparison:
+    """Draws the best that is known so far."""
     comparison, pending = session.best_so_far(visit), None
     try:
         comparison = session.comparison(
@@ -51,21 +74,7 @@ def show(visit: Visit) -> None:
         _text_table(comparison, cache_table(comparison))
         for winner in filter(None, (ranking.winner for ranking in comparison.rankings)):
             _text_table(comparison, chargeback_table(comparison, comparison.named(winner)))
-    sections = {
-        "Cost and latency": _frontier,
-        "Why they lost": _why,
-        "The bill": _bill,
-        "Peak to real cost": _steps,
-        "Audit": _audit,
-        "Assumptions": _assumptions,
-        "Pin": pinning.show,
-    }
-    for tab, section in controls.tabs("compare", sections):
-        with tab, session.guarded():
-            if pending and section not in (_why, _bill, _frontier):
-                parts.note("Pending: this follows the ranges.")
-            elif tab.open:
-                section(visit, comparison)
+    return comparison
 
 
 def _why(visit: Visit, comparison: Comparison) -> None:
@@ -104,13 +113,13 @@ def _ranking(comparison: Comparison, ranking: Ranking) -> None:
     if len(comparison.rankings) > 1:
         parts.heading(ranking_table.ranking_title(ranking))
     results = [comparison.named(name) for name in ranking.names]
-    shown = best_few(results)
+    best = best_few(results)
     keys = [key for key in ranking_table.ranking_columns(comparison) if key not in _WITH_THE_FRONTIER]
-    _table(comparison, keys, shown, ranking.winner)
-    if rest := [each for each in results if each not in shown]:
+    _table(comparison, keys, best, ranking.winner)
+    if rest := [each for each in results if each not in best]:
         with st.expander(f"The other {len(rest)}, which are not among the best of their kind"):
             _table(comparison, keys, rest)
-    charted = replace(ranking, names=tuple(each.name for each in shown))
+    charted = replace(ranking, names=tuple(each.name for each in best))
     parts.chart(parts.drawn(charts.unit_cost_chart, comparison, charted))
 
 
@@ -155,14 +164,16 @@ def _bill(visit: Visit, comparison: Comparison) -> None:
         for line in (pool.bill.lines if pool.bill else ())
         if line.amount
     ]
-    parts.table(["Candidate", "Line", "Quantity", "Rate", "A month"], rows, charts.colours(comparison))
+    headers = ["Candidate", "Line", "Quantity", f"Rate, {comparison.scenario.currency}", "A month"]
+    parts.table(headers, rows, charts.colours(comparison))
     for table in chargeback_tables(comparison):
         _text_table(comparison, table)
 
 
 def _line(line: CostLine, currency: str) -> list[parts.Cell]:
     name = line.item.replace("_", " ").capitalize().replace("Api", "API")
-    return [name, (figure(line.quantity), line.unit), money(line.rate, currency), money(line.amount, currency)]
+    quantity, rate = (shown(float(f"{each:.6g}")) for each in (line.quantity, line.rate))  # So that they multiply out.
+    return [name, (quantity, line.unit), rate, money(line.amount, currency)]
 
 
 def _steps(visit: Visit, comparison: Comparison) -> None:

@@ -16,8 +16,9 @@ def show(visit: Visit) -> None:
     parts.title("The week", "From Monday at 00:00, or a trace's start. Bursts are shorter than the steps, and higher.")
     comparison = session.comparison(visit)
     names = [each.name for each in comparison.ranked]
+    drawable = next((at for at, each in enumerate(comparison.ranked) if not each.candidate.api), 0)
     with st.columns(3)[0]:
-        name = controls.pick(visit, "week", "Candidate", [*names, *[_TOGETHER] * (len(names) > 1)])
+        name = controls.pick(visit, "week", "Candidate", [*names, *[_TOGETHER] * (len(names) > 1)], drawable)
     results = [comparison.named(name)] if name in names else list(comparison.ranked)
     _outcomes(comparison, results)
     week = charts.week_charts(comparison, results)

@@ -10,9 +10,10 @@ from tco.comparison.shortlist import kind_of
 from tco.report.charts.style import (
     GREY,
     INK,
-    PALETTE,
     Chart,
     Row,
+    by_name,
+    colours,
     cost_title,
     finished,
     legend,
@@ -57,14 +58,16 @@ def cost_against_latency(comparison: Comparison) -> Chart | None:
     ]
     if comparison.scenario.job or not points or len(points) + len(levels) < 2:
         return None
-    by_name = {row["name"]: row for row in points}
-    steps = [by_name[each.name] | {"ranking": at} for at, front in enumerate(fronts) for each in front]
+    placed = {row["name"]: row for row in points}
+    steps = [placed[each.name] | {"ranking": at} for at, front in enumerate(fronts) for each in front]
     x_scale, x_axis = log_scale((row["x"] for row in points), margin=1.4)
     y_scale, y_axis = log_scale((row["y"] for row in (*points, *levels)), margin=1.4)
     x = alt.X("x:Q", title="End-to-end time, p95, in seconds", scale=x_scale, axis=x_axis)
     y = alt.Y("y:Q", title=cost_title(comparison), scale=y_scale, axis=y_axis)
     kinds = list(dict.fromkeys(row["kind"] for row in points))
-    kind = alt.Color("kind:N", scale=alt.Scale(domain=kinds, range=list(PALETTE)), legend=legend(kinds))
+    shapes = legend(kinds, symbolFillColor=GREY, symbolStrokeColor=GREY)
+    kind = alt.Shape("kind:N", scale=alt.Scale(domain=kinds), legend=shapes)
+    shade = by_name({name: each for name, each in colours(comparison).items() if name in placed}, with_legend=False)
     tips = tooltips(name="Candidate", cost="Cost", latency="End to end, p95", status="Targets")
     cheapest = [row | {"label": f"Cheapest API: {row['name']}"} for row in sorted(levels, key=lambda row: row["y"])[:1]]
     layers = [
@@ -78,7 +81,7 @@ def cost_against_latency(comparison: Comparison) -> Chart | None:
         *(
             table(row for row in points if row["passes"] == passes)
             .mark_point(filled=passes, size=60, opacity=0.9)
-            .encode(x=x, y=y, color=kind, tooltip=tips)
+            .encode(x=x, y=y, color=shade, shape=kind, tooltip=tips)
             for passes in (False, True)
         ),
         table(steps).mark_point(color=INK, size=170, strokeWidth=1.2).encode(x=x, y=y, tooltip=tips),

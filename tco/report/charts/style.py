@@ -118,7 +118,7 @@ def nested_widths(names: Sequence[str]) -> alt.StrokeWidth:
 def legend(labels: Sequence[str], **options: Any) -> alt.Legend:
     """With as many columns as fit."""
     columns = max(1, (WIDTH - 80) // (40 + 6 * max(map(len, labels), default=0)))
-    return alt.Legend(title=None, columns=columns, symbolOpacity=1, **options)
+    return alt.Legend(title=None, columns=columns, symbolOpacity=1, symbolStrokeWidth=2, **options)
 
 
 def row_labels(names: Iterable[str]) -> list[str]:
@@ -157,8 +157,11 @@ def log_scale(values: Iterable[float], margin: float = 1.15) -> tuple[alt.Scale,
     low, high = min(known) / margin, max(known) * margin
     decades = math.log10(high / low)
     scale = alt.Scale(type="log", domain=[low, high], nice=False)
-    if decades < 0.7:
-        return scale, number_axis()
+    if decades < 0.7:  # Vega's own would skip from 10 to 20.
+        power = 10.0 ** math.floor(math.log10((high - low) / 4 or high))
+        step = next(each * power for each in (1, 2, 5, 10) if (high - low) / (each * power) <= 8)
+        even = [float(f"{step * at:.12g}") for at in range(math.ceil(low / step), math.floor(high / step) + 1)]
+        return scale, number_axis(values=even, tickCount=alt.Undefined)
     multiples = (1,) if decades > 3.5 else (1, 3) if decades > 2.5 else (1, 2, 5)
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     ticks = [tick for power in powers for each in multiples if low <= (tick := each * 10.0**power) <= high]
