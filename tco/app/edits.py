@@ -6,11 +6,12 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from tco.app import mapping
 from tco.app.plan import Draft, Plan
 from tco.catalog.candidates import model_scenario, with_model
 from tco.comparison.study import DEFAULT_REQUESTS_PER_DAY, states_volume
 from tco.comparison.uploads import measurements_in, scenario_in
-from tco.curves.mapping import MappingError
+from tco.errors import InputError
 from tco.files.uploads import Upload
 from tco.report.wording import counted, listed
 from tco.scenario.candidate import Candidate
@@ -45,9 +46,11 @@ def upload(plan: Plan, uploads: Sequence[Upload]) -> tuple[str, str]:
             return f"Opened a scenario with {listed(names)}. Undo brings back the one before.", names[0]
         try:
             found = measurements_in(folder, plan.planner.sources)
-        except MappingError as error:
+        except InputError as error:
+            if (asked := mapping.question(error)) is None:
+                raise
             plan.attach(UNMAPPED, folder, change)
-            return f"{error.proposal.origin} is not used yet: say below what its columns hold.", ""
+            return f"Nothing of {asked.origin} is used yet: say below what it holds.", ""
         return add_candidates(plan, found, change, plan.revision.attached)
 
 

@@ -1,6 +1,7 @@
-"""Drop-downs that say which of a home-made table's columns holds what."""
+"""Drop-downs that say which of a home-made table's columns holds what, and boxes for what results do not state."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
@@ -9,7 +10,9 @@ from tco.app import controls, parts
 from tco.app.typed import number_from
 from tco.app.visit import Visit
 from tco.curves.columns import MAPPABLE, UNKNOWN
-from tco.curves.mapping import MappingError, Proposal
+from tco.curves.mapping import MappingError, Proposal, UnstatedError
+from tco.curves.shelf import UnknownFileError
+from tco.curves.table import blank_proposal, proposal_for
 from tco.errors import InputError
 from tco.scenario.measurements import Columns
 
@@ -20,11 +23,24 @@ _STATED = {
     "input_tokens": "Prompt, tokens",
     "output_tokens": "Reply, tokens",
     "concurrency": "Concurrency",
+    "request_rate": "Request rate, a second",
     "requests": "Requests a run",
     "devices": "Devices",
     "cached_prompt_share": "Found cached, a share",
 }
-"""What a table may lack, but which can be the same in every row."""
+"""What results may lack, but which can be the same for every run."""
+
+
+def question(error: InputError) -> Proposal | None:
+    """What the form starts from, if it can mend the error."""
+    if isinstance(error, MappingError):
+        return error.proposal
+    if isinstance(error, UnknownFileError):
+        return blank_proposal(Path(str(error.where)))
+    if not isinstance(error, UnstatedError):
+        return None
+    columns = proposal_for(error.table, {}) if error.table else None
+    return replace(columns or Proposal(str(error.where), (), {}, (), (), ()), doubts=(f"it {error.problem}.",))
 
 
 def form(visit: Visit, path: Path, proposal: Proposal, use: Callable[[Columns], str | None]) -> None:
@@ -46,7 +62,7 @@ def form(visit: Visit, path: Path, proposal: Proposal, use: Callable[[Columns], 
                 stated[name] = f"{header} ({unit})" if _is_a_time(name) and unit != _AS_HEADED else header
         for name in _STATED:
             if (text := picked[place("", name)].strip()) and not stated.get(name):
-                stated[name] = text if text == UNKNOWN else number_from(text, "share") or 0.0
+                stated[name] = text if text in (UNKNOWN, "inf") else number_from(text, "share") or 0.0
         try:
             return use(Columns.model_validate(stated))
         except MappingError as error:
@@ -65,13 +81,13 @@ def form(visit: Visit, path: Path, proposal: Proposal, use: Callable[[Columns], 
                 units = list(dict.fromkeys((*_TIME_UNITS, unit)))
                 controls.pick(visit, place(header, "unit"), f"Unit of {label}", units, units.index(unit), **looks)
     parts.note(
-        f"What no column holds can be stated for every row. A length is a mean, and the prompt's may be “{UNKNOWN}”."
+        f"What the file lacks can be stated for every run. A length is a mean, and the prompt's may be “{UNKNOWN}”."
     )
-    for column, (name, label) in zip(st.columns(3) * 2, _STATED.items(), strict=True):
+    for column, (name, label) in zip(st.columns(4) * 2, _STATED.items(), strict=False):
         with column:
             value = "" if name in from_headers else proposal.taken.get(name, "")
             controls.entry(visit, place("", name), label, value)
-    controls.button(visit, "Read the table", read, about=path, type="primary")
+    controls.button(visit, "Read the table" if headers else "Read the results", read, about=path, type="primary")
 
 
 def needs(proposal: Proposal) -> list[str]:

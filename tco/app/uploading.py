@@ -10,7 +10,6 @@ from tco.app import controls, edits, mapping, parts, roster
 from tco.app.prices import prefix_of
 from tco.app.visit import Visit
 from tco.comparison.uploads import measurements_in
-from tco.curves.mapping import MappingError
 from tco.curves.table import proposal_for
 from tco.errors import InputError
 from tco.files.uploads import Upload
@@ -41,7 +40,7 @@ def results(visit: Visit, label: str) -> None:
 
 
 def unmapped(visit: Visit) -> None:
-    """A home-made table that waits for the user to say what its columns hold."""
+    """An upload that waits for the user to say what it holds."""
     plan = visit.plan
     if (folder := plan.attached(edits.UNMAPPED)) is None:
         return
@@ -54,11 +53,12 @@ def unmapped(visit: Visit) -> None:
     with st.container(border=True):
         try:
             measurements_in(folder, plan.planner.sources)
-        except MappingError as error:
-            parts.heading(f"What do the columns of {error.proposal.origin} hold?")
-            parts.bullets(mapping.needs(error.proposal))
-            mapping.form(visit, folder, error.proposal, use)
-        controls.button(visit, "Drop the table", lambda: plan.attach(edits.UNMAPPED, None, "Dropping a table"))
+        except InputError as error:
+            if asked := mapping.question(error):
+                parts.heading(f"What does {asked.origin} hold?")
+                parts.bullets(mapping.needs(asked))
+                mapping.form(visit, folder, asked, use)
+        controls.button(visit, "Drop the upload", lambda: plan.attach(edits.UNMAPPED, None, "Dropping an upload"))
 
 
 def columns(visit: Visit, candidate: Candidate, path: Path) -> None:

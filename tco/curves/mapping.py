@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tco.curves.columns import COLUMNS, LATENCIES, MAPPABLE, UNKNOWN, Column, column_of
 from tco.curves.suggestions import suggested_name, suggestions, time_unit_in
-from tco.errors import InputError
+from tco.errors import InputError, PlacedError
 from tco.files.headers import UNITS, Header, plain_unit
 from tco.files.numbers import parse_typed
 from tco.files.table import Table
@@ -65,6 +65,15 @@ class Proposal:
         """What the headers' own names do not say already, with a placeholder for each thing that is missing."""
         needed = {name: text for name, text in self.taken.items() if _own_name(text) != name}
         return needed | {names[0]: "NUMBER" if names[0].endswith("_tokens") else "HEADER" for names in self.missing}
+
+
+class UnstatedError(PlacedError):
+    """Results that can be read once the user states a figure, or what a column holds. The mend is in flags."""
+
+    def __init__(self, where: object, problem: str, mend: str, table: Path | None = None) -> None:
+        super().__init__(where, problem, mend)
+        self.table = table
+        """The file, if the question is about one of its columns."""
 
 
 class MappingError(InputError):

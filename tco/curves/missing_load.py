@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import mean
 
+from tco.curves.mapping import UnstatedError
 from tco.curves.model import Point
 from tco.curves.places import CONCURRENCY_WORDS, RATE_WORDS
 from tco.curves.readers.bench_serving import load_of
@@ -79,14 +80,15 @@ def with_loads(files: Sequence[ResultFile]) -> list[list[Run]]:
     ]
 
 
-def unknown_load(run: Run, path: Path) -> InputError:
+def unknown_load(run: Run, path: Path) -> UnstatedError:
     in_flight = _in_flight(run.point)
     hint = f"about {in_flight:,.1f} requests were in flight, and " if in_flight else ""
-    return InputError(
-        f"{run.point.origin}: does not say how the load was applied ({hint}{run.point.achieved_rps:,.2f} completed a "
-        "second). Add --column concurrency=NUMBER or --column request_rate=NUMBER (inf for all at once). For runs at "
+    return UnstatedError(
+        run.point.origin,
+        f"does not say how the load was applied ({hint}{run.point.achieved_rps:,.2f} completed a second)",
+        "Add --column concurrency=NUMBER or --column request_rate=NUMBER (inf for all at once). For runs at "
         f'several loads, put a {SIDECAR_NAME} beside it, and under [[files]] with match = "{path.name}", give '
-        "concurrency or request_rate: one value, or a list with one for each run."
+        "concurrency or request_rate: one value, or a list with one for each run.",
     )
 
 

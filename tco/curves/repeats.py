@@ -4,10 +4,11 @@ import math
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
+from tco.curves.mapping import UnstatedError
 from tco.curves.model import IDENTITY, Curve, Point, throughput
 from tco.curves.set_ups import repeats_among, run_alike, unexplained_by
-from tco.errors import InputError
 from tco.finding import Finding
 
 _SPREAD = 1.3
@@ -23,15 +24,17 @@ def disagreeing_repeats(points: Sequence[Point]) -> Iterator[Finding]:
             return
 
 
-def check_are_repeats(points: Sequence[Point]) -> None:
+def check_are_repeats(points: Sequence[Point], table: Path | None) -> None:
     """Asks about a table's rows that share a load, differ by more than noise, and differ in an unknown column."""
     for repeats in repeats_among(points):
         if (header := unexplained_by(repeats)) and not run_alike(points, [dict(x.extra).get(header) for x in points]):
             apart, together = (shlex.quote(f"{name}={header}") for name in ("name", "repeat"))
-            raise InputError(
-                f"{repeats[1].origin}: has the load of {repeats[0].origin}, but such rows differ in {header!r}, and in "
-                f"speed. If that tells set-ups apart, add --column {apart}. If the rows are repeats of one set-up, add "
-                f"--column {together}."
+            raise UnstatedError(
+                repeats[1].origin,
+                f"has the load of {repeats[0].origin}, but such rows differ in {header!r}, and in speed. That column "
+                "is the name if it tells set-ups apart, or the repeat if the rows are repeats of one set-up",
+                f"Add --column {apart}, or --column {together}.",
+                table,
             )
         if header:
             return

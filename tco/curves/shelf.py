@@ -24,7 +24,7 @@ from tco.curves.set_ups import is_warm_up
 from tco.curves.sidecar import SIDECAR_NAME, About, Sidecars, Stated
 from tco.curves.streaming import without_unstreamed_times
 from tco.curves.table import is_table, read_table
-from tco.errors import InputError
+from tco.errors import InputError, PlacedError
 from tco.files.limits import MAX_FILE_BYTES, MEGABYTE, check_nesting
 from tco.files.own_reports import is_own_report
 from tco.files.sheets import is_workbook
@@ -39,6 +39,10 @@ WHAT_IS_READ = (
 )
 _SCRIPTS = (".py", ".sh", ".ipynb")
 _JSON_PARSED_TO_EXPLAIN_BYTES = 5 * MEGABYTE
+
+
+class UnknownFileError(PlacedError):
+    """No reader knows the file, and no header of it suggests results."""
 
 
 class _DamagedResultError(InputError):
@@ -101,7 +105,7 @@ class Shelf:
             elif not is_alone and not isinstance(kind, str) and is_warm_up(path.stem):
                 raise NotAResultError(path, "is a warm-up", "Name it alone to read it")
             elif not self._add(source, kind, path.parent):
-                raise InputError(f"{path}: not a benchmark result. {WHAT_IS_READ}.")
+                raise UnknownFileError(path, "not a benchmark result", f"{WHAT_IS_READ}.")
         except FailedRunError as error:
             self.refusals.append(error)
             self._left_out.append(error)

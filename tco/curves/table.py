@@ -41,7 +41,15 @@ from tco.files.table import Table
 from tco.finding import Finding
 from tco.scenario.measurements import InlineTable
 
-__all__ = ["is_table", "point_columns", "proposal_for", "read_inline_table", "read_table", "table_csv"]
+__all__ = [
+    "blank_proposal",
+    "is_table",
+    "point_columns",
+    "proposal_for",
+    "read_inline_table",
+    "read_table",
+    "table_csv",
+]
 
 _YES = ("true", "yes")
 _WARM_UP_LABEL = r"\S*warm\S*|warm.?up(?: (?:run|pass|phase|round))?(?: #?\d+)?"
@@ -76,6 +84,12 @@ def proposal_for(path: Path, stated: Stated) -> Proposal | None:
     for _, table in _tables(path, stated)[0]:
         return proposal_of(table, checked_taking(_without_warm_ups(table)[0], stated, path))
     return None
+
+
+def blank_proposal(path: Path) -> Proposal | None:
+    """For a table none of whose headers suggests a result. One needs three columns: a load, a rate and a time."""
+    tables = tables_in(path, lambda _: True, lambda headers: len(headers) > 2)
+    return proposal_of(tables[0][1], {}) if tables else None
 
 
 def read_inline_table(table: InlineTable, stated: Stated) -> list[Curve]:
@@ -118,6 +132,7 @@ def _curves(whole: Table, default_name: str, stated: Stated, path: Path | None) 
             label = "-".join(filter(None, [name, *(word.replace("=", "") for word in label_of(chosen))]))
             split = [Finding("set_ups_split", keys=tuple(key for key, _ in chosen))] if chosen else []
             curve = _curve(label, [named_rows[at] for at in indexes], [points[at] for at in indexes])
+            check_are_repeats([points[at] for at in indexes], path)
             yield replace(curve, files=(path,) if path else (), notices=(*findings, *split, *curve.notices))
 
 
@@ -182,7 +197,6 @@ def _curve(name: str, rows: list[Row], points: list[Point]) -> Curve:
         raise InputError(
             f"{odd.origin}: some rows of {name!r} have lengths and some have none. Give them in every row."
         )
-    check_are_repeats(points)
     timed = [without_unstreamed_times(point) for point in points]
     findings = [Finding("not_streamed")] * (timed != points)
     if "name" not in rows[0]:  # A name is the user's word that the rows are one replica's.

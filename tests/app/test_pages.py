@@ -104,6 +104,34 @@ def test_a_home_made_table_is_mapped_in_drop_downs_and_can_be_mapped_again(app):
     assert (app.plan.study.curve_of["mine"].points[0].input_tokens, app.names) == (300, ["gpu", "cpu", "mine"])
 
 
+def test_a_table_with_no_known_header_is_mapped_too(app):
+    app.go("measurements").upload({"mine.csv": "a,b,c\n1,50,20\n4,160,25\n16,320,50\n"})
+    assert (app.problems, "--column" in app.text) == ([], False)
+    app.choose("Column a", "concurrency", "selectbox").choose("Column b", "requests_per_s", "selectbox")
+    app.choose("Column c", "e2e_mean_ms", "selectbox").type("Prompt, tokens", "200").type("Reply, tokens", "50")
+    assert app.click("Read the table").plan.study.curve_of["mine"].points[-1].requests_per_s == 320
+
+
+def test_a_column_that_may_tell_set_ups_apart_is_asked_about(app):
+    rows = ["1,50,20,200,50,a", "1,90,11,200,50,b", "4,160,25,200,50,c", "4,300,13,200,50,d"]
+    header = "concurrency,requests_per_s,e2e_mean_ms,input_tokens,output_tokens,job"
+    app.go("measurements").upload({"mine.csv": "\n".join([header, *rows])})
+    assert "such rows differ in 'job'" in app.text
+    app.choose("Column job", "repeat", "selectbox").click("Read the table")
+    assert len(app.plan.study.curve_of["mine"].points) == 4
+
+
+def test_what_a_tool_did_not_save_is_asked_for_in_a_box(app):
+    totals = {"elapsed_time": 50.0, "num_requests": 1000, "total_num_tokens": 1_200_000}
+    app.go("measurements").upload(
+        {"out.json": json.dumps(totals | {"requests_per_second": 20, "tokens_per_second": 24e3})}
+    )
+    assert "saves only the sum of prompt and reply" in app.text
+    assert "--column" not in app.text
+    point = app.type("Reply, tokens", "200").click("Read the results").plan.study.curves[-1].points[0]
+    assert (point.input_tokens, point.output_tokens_per_s, app.plan.revision.attached) == (1000, 4000, {})
+
+
 def test_a_power_log_is_sent_to_its_own_box_which_reads_it(start):
     app = start(candidate("gpu", own={"price": 9000})).go("measurements")
     assert "Upload it for one candidate" in app.upload({"watts.csv": POWER_LOG}).problems[0]
@@ -132,7 +160,7 @@ def test_compare_draws_the_bill_and_the_steps_only_when_asked(app):
     assert len(app.charts) == 1
     assert "TPOT p95" in app.go("compare", "Cost and latency").text
     assert "The monthly bill" in app.go("compare", "The bill").charts
-    assert "gpu On demand 730 replica-hours $2.00 $1,460" in app.text
+    assert "gpu On demand 730 replica-hours 1.006 $734" in app.type("Price of gpu", "1.006").text
     assert "From cost at peak to real cost: cpu" in app.go("compare", "Peak to real cost").charts
 
 

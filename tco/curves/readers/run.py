@@ -6,7 +6,7 @@ from datetime import date
 from typing import TypeVar
 
 from tco.curves.model import Device, Point
-from tco.errors import InputError
+from tco.errors import InputError, PlacedError
 from tco.finding import Finding
 
 Record = TypeVar("Record")
@@ -54,12 +54,8 @@ class Run:
     """What the reader had to derive, repair or leave out. A curve shows equal notices once."""
 
 
-class NotAResultError(InputError):
+class NotAResultError(PlacedError):
     """A tool's file that holds no point, such as a pooled summary. It is skipped, and listed, beside real results."""
-
-    def __init__(self, where: object, problem: str, mend: str) -> None:
-        super().__init__(f"{where}: {problem}. {mend}")
-        self.problem, self.mend = problem, mend
 
 
 class FailedRunError(InputError):

@@ -5,6 +5,7 @@ What it prints has the prompt and output tokens apart. Its JSON has only their s
 
 import re
 
+from tco.curves.mapping import UnstatedError
 from tco.curves.model import Point
 from tco.curves.readers.bench_serving import model_name
 from tco.curves.readers.fields import Fields
@@ -22,6 +23,10 @@ _RESULT = re.compile(
 _LEAST_PRINTED = 0.01
 _PROMPTS = re.compile(r"(?:--num-prompts[ =]|num_prompts=|Processed prompts: 100%[^\r\n/]{0,200}/)(\d{1,9})")
 _MODEL = re.compile(r"(?:--model[ =]|[( ]model=')([\w./-]{1,200})")
+
+
+class _UnstatedFigureError(NotAResultError, UnstatedError):
+    """Skipped beside other results, and asked about when alone."""
 
 
 def recognises(source: Source) -> bool:
@@ -56,7 +61,7 @@ def _run(result: Fields, stated: Fields) -> Run:
         requests = requests or max(1, round(requests_per_s * duration_s))
         requests_per_s = requests / duration_s
     if not requests:
-        raise NotAResultError(
+        raise _UnstatedFigureError(
             result.where,
             "`vllm bench throughput` did not print how many prompts it ran",
             "Add --column requests=NUMBER",
@@ -83,7 +88,7 @@ def _output_tokens(result: Fields, stated: Fields, requests_per_s: float, tokens
         if (length := stated.positive(key)) >= tokens:
             raise stated.error(f"{key} ({length:g}) should be below the {tokens:,.0f} tokens that a request had in all")
         return length if key == "output_tokens" else tokens - length
-    raise NotAResultError(
+    raise _UnstatedFigureError(
         result.where,
         f"is from `vllm bench throughput`, which saves only the sum of prompt and reply ({tokens:,.0f} tokens)",
         "Give what it printed, or state the mean reply: --column output_tokens=NUMBER",
