@@ -55,6 +55,9 @@ def rankings(comparison: Comparison, results: Sequence[CandidateResult]) -> Sect
             name = plain(result.name) + plain(" (poor fit)" * (result.has_poor_fit and result.status == "ok"), "red")
             style = "bold" if result.name == ranking.winner else ""
             table.add_row(name, *(cells[key] for key in keys), style=style)
+        for key, column in zip(keys, table.columns[1:], strict=True):
+            if key in ("replicas", "unit_cost"):  # When space is short, a range goes under its figure.
+                column.no_wrap, column.overflow = False, "fold"
         title = f"{ranking_title(ranking)}, in {comparison.scenario.currency}"
         yield section(title + "; tokens are output tokens" * comparison.has_tokens, table)
 

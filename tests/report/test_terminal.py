@@ -1,11 +1,13 @@
 """The one screen that `tco compare` prints."""
 
 import re
+from pathlib import Path
 
 from rich.console import Console
 
 from tco.report.terminal import SCREEN_LINES, comparison_report
 from tco.report.verdict import verdict_text
+from tco.scenario.toml_file import load_scenario
 from tests.comparison.made_up import candidate
 from tests.report import awkward
 
@@ -56,3 +58,9 @@ def test_the_details_hold_what_the_screen_leaves_out():
     assert "at $2.00 a replica-hour (Quote of 12 May)" in text
     assert "Assumptions" in text
     assert {each.code for each in comparison.all_notices if each.code not in text} <= {"costs_left_out_differ"}
+
+
+def test_ranges_go_under_their_figures_before_a_name_is_broken():
+    comparison = awkward.PLANNER.compare(load_scenario(Path(__file__).parents[2] / "scenarios" / "own-against-rent.toml"))
+    rows = [line for line in printed(comparison) if re.search(r"\d% +\+\d+% ", line)]
+    assert sorted(row.split()[0] for row in rows) == ["h100-aws", "h100-gpu-cloud", "h100-owned"]
