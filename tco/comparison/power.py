@@ -19,8 +19,8 @@ def power_draw(candidate: Candidate, curve: Curve, fit: Fit) -> PowerDraw | None
     if not watts:
         if stated.idle_w is not None:
             raise ScenarioError(
-                f"candidate {candidate.name!r}: power.idle_w needs power.loaded_w, as its measurements hold no "
-                "power. Add loaded_w."
+                f"candidate {candidate.name!r}: has an idle power but no loaded one, and its measurements hold no "
+                "power. Give the loaded power too (power.loaded_w)."
             )
         return None
 
