@@ -61,6 +61,6 @@ def test_the_details_hold_what_the_screen_leaves_out():
 
 
 def test_ranges_go_under_their_figures_before_a_name_is_broken():
-    comparison = awkward.PLANNER.compare(load_scenario(Path(__file__).parents[2] / "scenarios" / "own-against-rent.toml"))
-    rows = [line for line in printed(comparison) if re.search(r"\d% +\+\d+% ", line)]
+    scenario = load_scenario(Path(__file__).parents[2] / "scenarios" / "own-against-rent.toml")
+    rows = [line for line in printed(awkward.PLANNER.compare(scenario)) if re.search(r"\d% +\+\d+% ", line)]
     assert sorted(row.split()[0] for row in rows) == ["h100-aws", "h100-gpu-cloud", "h100-owned"]
