@@ -68,6 +68,8 @@ def cost_against_latency(comparison: Comparison) -> Chart | None:
     shapes = legend(kinds, symbolFillColor=GREY, symbolStrokeColor=GREY)
     kind = alt.Shape("kind:N", scale=alt.Scale(domain=kinds), legend=shapes)
     shade = by_name({name: each for name, each in colours(comparison).items() if name in placed}, with_legend=False)
+    outline = alt.Stroke("name:N", scale=shade["scale"], legend=None)
+    hollow = alt.when("datum.passes").then(alt.value(1)).otherwise(alt.value(0))
     tips = tooltips(name="Candidate", cost="Cost", latency="End to end, p95", status="Targets")
     cheapest = [row | {"label": f"Cheapest API: {row['name']}"} for row in sorted(levels, key=lambda row: row["y"])[:1]]
     layers = [
@@ -78,12 +80,9 @@ def cost_against_latency(comparison: Comparison) -> Chart | None:
         table(steps)
         .mark_line(color=INK, interpolate="step-after", strokeWidth=1.5)
         .encode(x=x, y=y, detail=alt.Detail("ranking:N")),
-        *(
-            table(row for row in points if row["passes"] == passes)
-            .mark_point(filled=passes, size=60, opacity=0.9)
-            .encode(x=x, y=y, color=shade, shape=kind, tooltip=tips)
-            for passes in (False, True)
-        ),
+        table(points)
+        .mark_point(filled=True, size=60, opacity=0.9, strokeWidth=2)
+        .encode(x=x, y=y, color=shade, stroke=outline, fillOpacity=hollow, shape=kind, tooltip=tips),
         table(steps).mark_point(color=INK, size=170, strokeWidth=1.2).encode(x=x, y=y, tooltip=tips),
         table(steps).mark_text(align="left", dx=9, dy=-8, fontSize=10).encode(x=x, y=y, text=alt.Text("name:N")),
     ]
