@@ -131,8 +131,9 @@ def _curves(whole: Table, default_name: str, stated: Stated, path: Path | None) 
         for chosen, indexes in set_ups:
             label = "-".join(filter(None, [name, *(word.replace("=", "") for word in label_of(chosen))]))
             split = [Finding("set_ups_split", keys=tuple(key for key, _ in chosen))] if chosen else []
-            curve = _curve(label, [named_rows[at] for at in indexes], [points[at] for at in indexes])
-            check_are_repeats([points[at] for at in indexes], path)
+            its_points = [points[at] for at in indexes]
+            curve = _curve(label, [named_rows[at] for at in indexes], its_points)
+            check_are_repeats(its_points, path)
             yield replace(curve, files=(path,) if path else (), notices=(*findings, *split, *curve.notices))
 
 

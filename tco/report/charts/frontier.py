@@ -69,7 +69,7 @@ def cost_against_latency(comparison: Comparison) -> Chart | None:
     kind = alt.Shape("kind:N", scale=alt.Scale(domain=kinds), legend=shapes)
     shade = by_name({name: each for name, each in colours(comparison).items() if name in placed}, with_legend=False)
     outline = alt.Stroke("name:N", scale=shade["scale"], legend=None)
-    hollow = alt.when("datum.passes").then(alt.value(1)).otherwise(alt.value(0))
+    fill = alt.when("datum.passes").then(alt.value(1)).otherwise(alt.value(0))
     tips = tooltips(name="Candidate", cost="Cost", latency="End to end, p95", status="Targets")
     cheapest = [row | {"label": f"Cheapest API: {row['name']}"} for row in sorted(levels, key=lambda row: row["y"])[:1]]
     layers = [
@@ -82,7 +82,7 @@ def cost_against_latency(comparison: Comparison) -> Chart | None:
         .encode(x=x, y=y, detail=alt.Detail("ranking:N")),
         table(points)
         .mark_point(filled=True, size=60, opacity=0.9, strokeWidth=2)
-        .encode(x=x, y=y, color=shade, stroke=outline, fillOpacity=hollow, shape=kind, tooltip=tips),
+        .encode(x=x, y=y, color=shade, stroke=outline, fillOpacity=fill, shape=kind, tooltip=tips),
         table(steps).mark_point(color=INK, size=170, strokeWidth=1.2).encode(x=x, y=y, tooltip=tips),
         table(steps).mark_text(align="left", dx=9, dy=-8, fontSize=10).encode(x=x, y=y, text=alt.Text("name:N")),
     ]
