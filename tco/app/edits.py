@@ -6,11 +6,10 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from tco.app import mapping
 from tco.app.plan import Draft, Plan
 from tco.catalog.candidates import model_scenario, with_model
 from tco.comparison.study import DEFAULT_REQUESTS_PER_DAY, states_volume
-from tco.comparison.uploads import measurements_in, scenario_in
+from tco.comparison.uploads import measurements_in, proposal_to_mend, scenario_in
 from tco.errors import InputError
 from tco.files.uploads import Upload
 from tco.report.wording import counted, listed
@@ -47,8 +46,7 @@ def upload(plan: Plan, uploads: Sequence[Upload]) -> tuple[str, str]:
         try:
             found = measurements_in(folder, plan.planner.sources)
         except InputError as error:
-            if (asked := mapping.question(error)) is None:
-                raise
+            asked = proposal_to_mend(error)
             plan.attach(UNMAPPED, folder, change)
             return f"Nothing of {asked.origin} is used yet: say below what it holds.", ""
         return add_candidates(plan, found, change, plan.revision.attached)

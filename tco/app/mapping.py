@@ -1,7 +1,6 @@
 """Drop-downs that say which of a home-made table's columns holds what, and boxes for what results do not state."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
@@ -9,10 +8,9 @@ import streamlit as st
 from tco.app import controls, parts
 from tco.app.typed import number_from
 from tco.app.visit import Visit
+from tco.comparison.uploads import proposal_to_mend
 from tco.curves.columns import MAPPABLE, UNKNOWN
-from tco.curves.mapping import MappingError, Proposal, UnstatedError
-from tco.curves.shelf import UnknownFileError
-from tco.curves.table import blank_proposal, proposal_for
+from tco.curves.mapping import Proposal
 from tco.errors import InputError
 from tco.scenario.measurements import Columns
 
@@ -29,18 +27,6 @@ _STATED = {
     "cached_prompt_share": "Found cached, a share",
 }
 """What results may lack, but which can be the same for every run."""
-
-
-def question(error: InputError) -> Proposal | None:
-    """What the form starts from, if it can mend the error."""
-    if isinstance(error, MappingError):
-        return error.proposal
-    if isinstance(error, UnknownFileError):
-        return blank_proposal(Path(str(error.where)))
-    if not isinstance(error, UnstatedError):
-        return None
-    columns = proposal_for(error.table, {}) if error.table else None
-    return replace(columns or Proposal(str(error.where), (), {}, (), (), ()), doubts=(f"it {error.problem}.",))
 
 
 def form(visit: Visit, path: Path, proposal: Proposal, use: Callable[[Columns], str | None]) -> None:
@@ -65,8 +51,8 @@ def form(visit: Visit, path: Path, proposal: Proposal, use: Callable[[Columns], 
                 stated[name] = text if text in (UNKNOWN, "inf") else number_from(text, "share") or 0.0
         try:
             return use(Columns.model_validate(stated))
-        except MappingError as error:
-            raise InputError(" ".join(needs(error.proposal))) from None
+        except InputError as error:
+            raise InputError(" ".join(needs(proposal_to_mend(error)))) from None
 
     options = [_NOT_USED, *MAPPABLE]
     for header, (name, unit) in meanings.items():

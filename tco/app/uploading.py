@@ -9,7 +9,7 @@ import streamlit as st
 from tco.app import controls, edits, mapping, parts, roster
 from tco.app.prices import prefix_of
 from tco.app.visit import Visit
-from tco.comparison.uploads import measurements_in
+from tco.comparison.uploads import measurements_in, proposal_to_mend
 from tco.curves.table import proposal_for
 from tco.errors import InputError
 from tco.files.uploads import Upload
@@ -54,10 +54,10 @@ def unmapped(visit: Visit) -> None:
         try:
             measurements_in(folder, plan.planner.sources)
         except InputError as error:
-            if asked := mapping.question(error):
-                parts.heading(f"What does {asked.origin} hold?")
-                parts.bullets(mapping.needs(asked))
-                mapping.form(visit, folder, asked, use)
+            asked = proposal_to_mend(error)
+            parts.heading(f"What does {asked.origin} hold?")
+            parts.bullets(mapping.needs(asked))
+            mapping.form(visit, folder, asked, use)
         controls.button(visit, "Drop the upload", lambda: plan.attach(edits.UNMAPPED, None, "Dropping an upload"))
 
 

@@ -1,12 +1,16 @@
 """What a folder of uploaded files holds: a scenario, or else measurements that make candidates."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from tco.comparison.sources import Sources
 from tco.comparison.study import naming, resolve, scenario_of_curves
 from tco.curves.companion_files import describe_companion
 from tco.curves.folders import files_under, is_inside
+from tco.curves.mapping import MappingError, Proposal, UnstatedError
+from tco.curves.shelf import UnknownFileError
 from tco.curves.sidecar import SIDECAR_NAME
+from tco.curves.table import blank_proposal, proposal_for
 from tco.errors import InputError
 from tco.scenario.changes import with_changes
 from tco.scenario.measurements import Columns
@@ -56,6 +60,18 @@ def measurements_in(folder: Path, sources: Sources, columns: Columns | None = No
                 "under Name and score or, for owned hardware, Price and ownership."
             ) from None
         raise
+
+
+def proposal_to_mend(error: InputError) -> Proposal:
+    """What the user must state before the upload can be read. An error that no answer mends is raised again."""
+    if isinstance(error, MappingError):
+        return error.proposal
+    if isinstance(error, UnstatedError):
+        columns = proposal_for(error.table, {}) if error.table else None
+        return replace(columns or Proposal(str(error.where), (), {}, (), (), ()), doubts=(f"it {error.problem}.",))
+    if isinstance(error, UnknownFileError) and (blank := blank_proposal(Path(str(error.where)))):
+        return blank
+    raise error
 
 
 def _files(folder: Path) -> list[Path]:

@@ -128,6 +128,8 @@ def test_what_a_tool_did_not_save_is_asked_for_in_a_box(app):
     )
     assert "saves only the sum of prompt and reply" in app.text
     assert "--column" not in app.text
+    (problem,) = app.click("Read the results").problems
+    assert problem.endswith("the sum of prompt and reply (1,200 tokens).")
     point = app.type("Reply, tokens", "200").click("Read the results").plan.study.curves[-1].points[0]
     assert (point.input_tokens, point.output_tokens_per_s, app.plan.revision.attached) == (1000, 4000, {})
 
