@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from tco.app import controls, edits, mapping, parts, roster
+from tco.app import controls, edits, mapping, parts, roster, session
 from tco.app.prices import prefix_of
 from tco.app.visit import Visit
 from tco.comparison.uploads import measurements_in, proposal_to_mend
@@ -50,7 +50,7 @@ def unmapped(visit: Visit) -> None:
         said, visit.picked[roster.PICKED] = edits.add_candidates(plan, found, "Reading a table", attached)
         return said
 
-    with st.container(border=True):
+    def ask() -> None:
         try:
             measurements_in(folder, plan.planner.sources)
         except InputError as error:
@@ -58,6 +58,10 @@ def unmapped(visit: Visit) -> None:
             parts.heading(f"What does {asked.origin} hold?")
             parts.bullets(mapping.needs(asked))
             mapping.form(visit, folder, asked, use)
+
+    with st.container(border=True):
+        with session.guarded():
+            ask()
         controls.button(visit, "Drop the upload", lambda: plan.attach(edits.UNMAPPED, None, "Dropping an upload"))
 
 

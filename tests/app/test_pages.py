@@ -112,6 +112,13 @@ def test_a_table_with_no_known_header_is_mapped_too(app):
     assert app.click("Read the table").plan.study.curve_of["mine"].points[-1].requests_per_s == 320
 
 
+def test_a_waiting_upload_that_can_no_longer_be_read_says_so_and_can_be_dropped(app):
+    app.go("measurements").upload({"mine.csv": "a,b,c\n1,50,20\n4,160,25\n16,320,50\n"})
+    (app.plan.attached(edits.UNMAPPED) / "mine.csv").unlink()
+    assert "holds no benchmark results" in app.go("measurements").problems[0]
+    assert (app.click("Drop the upload").plan.revision.attached, app.problems) == ({}, [])
+
+
 def test_a_column_that_may_tell_set_ups_apart_is_asked_about(app):
     rows = ["1,50,20,200,50,a", "1,90,11,200,50,b", "4,160,25,200,50,c", "4,300,13,200,50,d"]
     header = "concurrency,requests_per_s,e2e_mean_ms,input_tokens,output_tokens,job"

@@ -20,7 +20,7 @@ def show(visit: Visit) -> None:
         + ("Yours replace the example's." if plan.revision.example else "Each upload adds candidates."),
     )
     uploading.results(visit, "Drop all of one sweep's files together, or a zip with a folder for each sweep")
-    with st.container(), session.guarded():
+    with st.container():
         uploading.unmapped(visit)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = controls.pick(visit, roster.PICKED, "Candidate", plan.names)
